@@ -5,8 +5,8 @@ DEMO = build/demo
 # A system MPI wins. Without one, the mpich wheel brings mpicc, mpiexec and the library.
 SYSTEM_MPICC := $(filter-out $(abspath $(VENV))/%,$(shell command -v mpicc))
 MPI_EXTRA := $(if $(SYSTEM_MPICC),,mpich)
-SOURCES := pyproject.toml constraints.txt CMakeLists.txt \
-	$(shell find virgo_inline offline_training bindings -type f -not -path '*/__pycache__/*')
+# The installation is editable, so only a change to one of these installs again.
+SOURCES := pyproject.toml constraints.txt CMakeLists.txt $(shell find bindings -type f)
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 # Let Open MPI run in containers and on small machines; let MPICH's waiting ranks yield.
@@ -32,7 +32,7 @@ install: $(VENV)/installed
 
 $(VENV)/installed: $(SOURCES)
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet -c constraints.txt ".[development$(MPI_EXTRA:%=,%)]"
+	$(VENV)/bin/python -m pip install --quiet -c constraints.txt -e ".[development$(MPI_EXTRA:%=,%)]"
 	touch $@
 
 test: install
