@@ -70,12 +70,16 @@ py::dict describe(const virgo_setup &given) {
 py::dict describe(const virgo_gas &given) {
   return py::dict(VALUE(count), FIELD(id), FIELD(position), FIELD(normal), FIELD(mach),
                   FIELD(smoothing_length), FIELD(shock_speed), FIELD(upstream_density),
-                  FIELD(obliquity), FIELD(pressure_ratio), FIELD(type));
+                  FIELD(obliquity), FIELD(pressure_ratio), FIELD(type), FIELD(velocity),
+                  FIELD(density), FIELD(internal_energy), FIELD(mass), FIELD(magnetic_field),
+                  FIELD(star_formation_rate));
 }
 
 py::dict describe(const virgo_labels &given) {
   return py::dict(FIELD(shock_id), FIELD(confidence), FIELD(proton_efficiency),
-                  FIELD(electron_efficiency), FIELD(mach), FIELD(normal));
+                  FIELD(electron_efficiency), FIELD(mach), FIELD(normal), FIELD(shock_speed),
+                  FIELD(upstream_density), FIELD(downstream_density), FIELD(upstream_temperature),
+                  FIELD(downstream_temperature), FIELD(obliquity));
 }
 
 py::dict describe(const virgo_members &given) {

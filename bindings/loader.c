@@ -17,6 +17,23 @@ static char message[VIRGO_MESSAGE_SIZE];
 static virgo_bridge_entry *bridge;
 static int loaded, switched_off;
 
+/* The host's sizes of the structs. One that does not tell them was compiled against release 0.1. */
+static struct {
+  size_t gas, labels, members, setup;
+} sizes = {offsetof(virgo_gas, velocity), offsetof(virgo_labels, shock_speed),
+           offsetof(virgo_members, no_group) + sizeof(int64_t),
+           offsetof(virgo_setup, units) + sizeof(virgo_units)};
+
+void virgo_private_sizes(size_t gas, size_t labels, size_t members, size_t setup) {
+  sizes.gas = gas, sizes.labels = labels, sizes.members = members, sizes.setup = setup;
+}
+
+/* A copy of the host's struct, in which the members that it does not know of are absent. */
+static void *completed(void *copy, size_t size, const void *given, size_t given_size) {
+  memset(copy, 0, size);
+  return given ? memcpy(copy, given, given_size < size ? given_size : size) : NULL;
+}
+
 const char *virgo_error(void) { return message; }
 
 int virgo_private_fail(int status, const char *cause) {
@@ -66,16 +83,23 @@ static void fill(virgo_field field, int64_t count, int components, int value) {
 static int label_nothing(const virgo_gas *gas, const virgo_labels *labels) {
   if (gas && labels) {
     fill(labels->shock_id, gas->count, 1, -1);
-    fill(labels->confidence, gas->count, 1, 0);
-    fill(labels->proton_efficiency, gas->count, 1, 0);
-    fill(labels->electron_efficiency, gas->count, 1, 0);
-    fill(labels->mach, gas->count, 1, 0);
-    fill(labels->normal, gas->count, 3, 0);
+    for (size_t at = sizeof(virgo_field); at < sizeof *labels; at += sizeof(virgo_field))
+      fill(*(const virgo_field *)((const char *)labels + at), gas->count,
+           at == offsetof(virgo_labels, normal) ? 3 : 1, 0);
   }
   return virgo_private_fail(VIRGO_OK, "");
 }
 
 static int call(virgo_request request) {
+  virgo_gas gas;
+  virgo_labels labels;
+  virgo_members members;
+  virgo_setup setup;
+
+  request.gas = completed(&gas, sizeof gas, request.gas, sizes.gas);
+  request.labels = completed(&labels, sizeof labels, request.labels, sizes.labels);
+  request.members = completed(&members, sizeof members, request.members, sizes.members);
+  request.setup = completed(&setup, sizeof setup, request.setup, sizes.setup);
   if (switched_off) return label_nothing(request.gas, request.labels);
   if (!loaded)
     return virgo_private_fail(VIRGO_BAD_INPUT, "virgo_init has not been called, or has failed");

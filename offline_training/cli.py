@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-from virgo_inline.cli.command import Parser, add_input_options, overridden, read_settings, run
+from virgo_inline.cli.command import Parser, add_shock_options, overridden, read_settings, run
 from virgo_inline.parallel.world import speaks, world
 
 from .settings import LABELERS, TrainSettings
@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--seed", type=int, help=f"default: {TrainSettings.seed}")
     parser.add_argument("--device", help="where the networks train, such as cuda; default: cpu")
     parser.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
-    add_input_options(parser)
+    add_shock_options(parser)
     parser.set_defaults(action=_train)
     return run(parser, argv)
 
@@ -36,7 +36,7 @@ def _train(arguments: argparse.Namespace) -> None:
     from .train import train
 
     comm = world()
-    runtime = read_settings(arguments)
+    runtime = read_settings(arguments, shocks=["source"])
     settings = TrainSettings.read(arguments.settings)
     facts = train(
         arguments.snapshot,

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from virgo_inline.gas import NEEDED, Gas
+from virgo_inline.fields import NEEDED
+from virgo_inline.gas import Gas
 from virgo_inline.geometry.scramble import scramble
 from virgo_inline.parallel.ranks import Ranks
 

@@ -5,9 +5,10 @@ import numpy as np
 from virgo_inline.fronts.finder import FrontFinder
 from virgo_inline.fronts.run import compile_kernels
 from virgo_inline.fronts.state import FrontState
-from virgo_inline.gas import Gas
+from virgo_inline.gas import Detections
 from virgo_inline.parallel.ranks import Ranks
 from virgo_inline.settings import LinkingSettings
+from virgo_inline.shocks.frame import Frame
 
 from .progress import progress
 from .settings import TrainSettings
@@ -18,12 +19,17 @@ LARGEST_SUBSET = 200_000
 
 
 def label_by_surface(
-    gas: Gas, box: np.ndarray, settings: TrainSettings, linking: LinkingSettings, ranks: Ranks
+    gas: Detections,
+    frame: Frame,
+    box: np.ndarray,
+    settings: TrainSettings,
+    linking: LinkingSettings,
+    ranks: Ranks,
 ) -> Subset:
     """Collective; the subset is empty but on rank 0."""
     with progress("linking", 1) as bar:
         compile_kernels(ranks)
-        labels, state, *_ = FrontFinder(box, linking, ranks).find(gas, 0, FrontState())
+        labels, state, *_ = FrontFinder(box, linking, ranks).find(gas, frame, FrontState())
         bar.update()
     classes = labels.shock_id + 1
     sizes = ranks.reduce(np.bincount(classes, minlength=state.next_id + 1))

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from virgo_inline.errors import AnyPath, VirgoError, about
+from virgo_inline.errors import AnyPath, VirgoError, about_input
 from virgo_inline.parallel.ranks import Ranks
 from virgo_inline.readers.snapshot import Snapshot, open_snapshot
+from virgo_inline.series import read_for
 from virgo_inline.settings import Settings
+from virgo_inline.shocks.source import ShockSource
 
 from .export import check_target, write_model
 from .settings import TrainSettings
@@ -56,15 +58,16 @@ def label_subset(
     source: Snapshot, settings: TrainSettings, runtime: Settings, ranks: Ranks
 ) -> Subset:
     """Read the snapshot, and label a subset of it on rank 0. Collective."""
-    gas = source.read_detections(ranks.rank, ranks.size)
-    with about(source.path):
+    shocks, time = ShockSource(runtime, source.box, ranks), source.time or 0.0
+    with about_input(source.path), ranks.together():
+        _, gas, origin = shocks.detect(read_for(shocks.name, source, ranks), time)
         if not ranks.offset(len(gas))[1]:
             raise VirgoError(
-                f"has no shocked gas to train on: none of its {source.count()} gas particles has "
-                "a Mach number of 1 or more and a normal"
+                f"has no shocked gas to train on: "
+                f"none of its {source.count()} gas particles is in a shock"
             )
         if settings.labeler == "surface":
-            return label_by_surface(gas, source.box, settings, runtime.linking, ranks)
+            return label_by_surface(gas, origin.frame, source.box, settings, runtime.linking, ranks)
         from .kernel_labeler import label_by_kernel  # scikit-learn takes a second to load
 
         with threadpool_limits(1):

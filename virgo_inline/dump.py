@@ -5,6 +5,7 @@ A dump has a folder for each job, and in that one for each call, in which each r
 
 from __future__ import annotations
 
+import json
 import logging
 import shutil
 from collections.abc import Iterator
@@ -16,18 +17,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .errors import AnyPath, VirgoError, about, explain
+from .fields import FIELDS
 from .gas import Gas
 from .halos.members import Members
 from .labels import Labels
 from .parallel.ranks import Ranks
-from .settings import DebugSettings, Settings
+from .settings import DebugSettings, Settings, UnitSettings
 from .storage import read_json, staged, write_json
 from .toml import fill
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-FORMAT, VERSION, MANIFEST = "virgo_inline dump", 1, "job.json"
+FORMAT, VERSION, MANIFEST = "virgo_inline dump", 2, "job.json"
 
 log = logging.getLogger("virgo_inline")
 
@@ -49,9 +51,7 @@ class Dump:
         ending = f"_{float(arguments['time']).hex()}" if name == "classify" else ""
         folder = self._job / f"{2 * self._step + bool(ending):08d}_{name}{ending}"
         with self._giving_up():
-            if isinstance(particles, Gas):
-                particles = particles.take(np.asarray(particles.mach) >= 1)
-            fields = {} if particles is None else vars(particles) | arguments
+            fields = {} if particles is None else _fields_of(particles) | arguments
             folder.mkdir(exist_ok=True)
             if name == "load_model" and self._ranks.rank == 0:
                 shutil.copytree(arguments["model"], folder / "model")
@@ -66,6 +66,15 @@ class Dump:
             log.warning("a call cannot be dumped: %s", explain(error))
             if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
                 self._job = None
+
+
+def _fields_of(particles: Gas | Members) -> dict[str, Any]:
+    if not isinstance(particles, Gas):
+        return vars(particles)
+    if particles.velocity is None and particles.mach is not None:  # the rest can play no part
+        particles = particles.take(np.asarray(particles.mach) >= 1)
+    columns = {name: values for name, values in particles.columns.items() if name in FIELDS}
+    return columns | {"units": particles.units and json.dumps(asdict(particles.units))}
 
 
 def _begin(settings: Settings, box: np.ndarray, model: AnyPath | None, size: int) -> Path:
@@ -129,4 +138,5 @@ def _call(pipeline: Any, folder: Path, host_ranks: int) -> None:
     if name == "output_halos":
         pipeline.output_halos(*arguments, Members(**fields))
     else:
-        getattr(pipeline, name)(*arguments, Gas(**fields), Labels.wanted())
+        units = UnitSettings(**json.loads(fields.pop("units", "{}")))
+        getattr(pipeline, name)(*arguments, Gas(**fields, units=units), Labels.wanted())

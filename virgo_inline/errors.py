@@ -58,3 +58,14 @@ def about(path: AnyPath) -> Iterator[None]:
         raise
     except OSError as error:
         raise StorageError(f"{path}: {error.strerror or last_line(error)}") from error
+
+
+@contextmanager
+def about_input(path: AnyPath) -> Iterator[None]:
+    """Like `about`, around a collective call: all ranks leave that with the same error."""
+    try:
+        yield
+    except VirgoError as error:
+        if error.status == VirgoError.status and not str(error).startswith(str(path)):
+            error.args = (f"{path}: {error}",)
+        raise

@@ -35,7 +35,8 @@ with _without_thread_pools():
     from mpi4py import MPI
 
     from .errors import VirgoError, explain
-    from .gas import NEEDED, Gas
+    from .fields import FIELDS
+    from .gas import Gas
     from .halos.members import Members
     from .labels import Labels
     from .parallel.ranks import Ranks
@@ -132,15 +133,14 @@ def _views(struct: str, fields: Struct, count: int, needed: Sequence[str]) -> St
 
 def _gas_and_labels(gas: Struct, labels: Struct) -> tuple[Gas, Labels]:
     count = _count("gas", gas)
-    return Gas(**_views("gas", gas, count, NEEDED)), Labels.wanted(
-        **_views("labels", labels, count, [])
-    )
+    columns = _views("gas", gas, count, ["id", "position", "smoothing_length"])
+    return Gas(**columns), Labels.wanted(**_views("labels", labels, count, []))
 
 
 def _view(struct: str, name: str, field: Field, count: int) -> np.ndarray:
     """The host's memory in place; read-only unless it is for labels."""
     address, stride, code = field
-    shape = (count, 3) if name in ("position", "normal") else (count,)
+    shape = (count, *FIELDS[name].shape) if name in FIELDS else (count,)
     if count == 0:
         return np.empty(shape, np.int64)
     if not address:

@@ -1,9 +1,12 @@
 """What comes out of the pipeline, per particle."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
+
+from .gas import ABSENT, Gas
 
 NO_FRONT = -1
 CHUNK = 2**12  # particles written at a time, so that each struct leaves memory once only
@@ -23,36 +26,94 @@ class FrontIds:
 
 
 @dataclass(frozen=True)
-class Labels(FrontIds):
-    """A row for each particle of the `Gas` that was given. All floats are 0 off the fronts.
+class Shocks(FrontIds):
+    """Each particle's front and its shock, as in `Labels`."""
+
+    mach: np.ndarray
+    normal: np.ndarray
+    shock_speed: np.ndarray
+    upstream_density: np.ndarray
+
+    @staticmethod
+    def none(count: int) -> "Shocks":
+        """For particles that are in no shock."""
+        floats = [np.zeros(each, np.float32) for each in (count, count, (count, 3), count, count)]
+        return Shocks(np.full(count, NO_FRONT, np.int64), *floats)
+
+    @staticmethod
+    def own(shock_id: np.ndarray, confidence: np.ndarray, gas: Gas) -> "Shocks":
+        """With the shocks that a finder gave the particles themselves."""
+        unknown = np.full(len(gas), np.nan, np.float32)
+        given = [
+            unknown if each is None else each for each in (gas.shock_speed, gas.upstream_density)
+        ]
+        return Shocks(shock_id, confidence, gas.mach, gas.normal, *given)
+
+    def named(self, ids: FrontIds, gas: Gas) -> "Shocks":
+        """With a model's fronts. Where that alone knows of a shock, it is the particle's own."""
+        result = replace(self.apply(np.copy), shock_id=ids.shock_id, confidence=ids.confidence)
+        rows = np.flatnonzero((ids.shock_id >= 0) & (self.mach == 0))
+        own = Shocks.own(ids.shock_id[rows], ids.confidence[rows], gas.take(rows))
+        for name, values in vars(own).items():
+            vars(result)[name][rows] = values
+        return result
+
+    def apply(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """These with each array changed in the same way."""
+        return replace(self, **{name: change(each) for name, each in self.columns.items()})
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """The arrays that there are."""
+        return {name: values for name, values in vars(self).items() if values is not None}
+
+
+@dataclass(frozen=True)
+class Labels(Shocks):
+    """A row for each particle of the `Gas` that was given.
+
+    A particle is on a front; or in an unresolved shock, with a `mach` but no ID; or not shocked, and
+    then all floats are 0. Floats are float32, and NaN where the input does not tell.
 
     Attributes
     ----------
     shock_id : (n,) int64, the particle's front, or -1
-    confidence : (n,) float32 from 0 to 1, that the particle is on that front
-    mach, normal : (n,) and (n, 3) float32, those of the front there, without the finder's noise
-    proton_efficiency, electron_efficiency : (n,) float32
+    confidence : (n,) from 0 to 1, that the particle is on that front
+    mach, normal : (n,) and (n, 3), of the whole jump at that place
+    shock_speed : (n,) against the upstream gas; in a comoving run, times the scale factor
+    upstream_density, downstream_density : (n,) in the unit of the gas's density
+    upstream_temperature, downstream_temperature : (n,) in K
+    proton_efficiency, electron_efficiency : (n,)
+    obliquity : (n,) the angle between the upstream magnetic field and the normal, in radians
     """
 
-    mach: np.ndarray
-    normal: np.ndarray
     proton_efficiency: np.ndarray
     electron_efficiency: np.ndarray
+    obliquity: np.ndarray
+    downstream_density: np.ndarray = ABSENT
+    upstream_temperature: np.ndarray = ABSENT
+    downstream_temperature: np.ndarray = ABSENT
 
     @staticmethod
     def empty(count: int) -> "Labels":
         """Room for the labels of some particles."""
-        shapes = [count, count, (count, 3), count, count]
-        return Labels(np.full(count, NO_FRONT), *(np.zeros(each, np.float32) for each in shapes))
+        floats = {each.name: np.zeros(count, np.float32) for each in fields(Labels)}
+        return Labels(**floats | vars(Shocks.none(count)))
 
     @staticmethod
     def wanted(**arrays: np.ndarray) -> "Labels":
         """Some arrays to write labels to, by name; the others are None."""
-        return Labels(**dict.fromkeys(Labels.__dataclass_fields__) | arrays)  # type: ignore[arg-type]
+        absent: dict[str, Any] = dict.fromkeys(each.name for each in fields(Labels))
+        return Labels(**absent | arrays)
 
-    def write(self, rows: np.ndarray, target: Self) -> None:
-        """Put these at the `rows` of those arrays that `target` has; no front elsewhere."""
-        wanted = {name: values for name, values in vars(target).items() if values is not None}
+    def write(self, rows: np.ndarray, target: Self, states: Callable[..., dict[str, Any]]) -> None:
+        """Put these at the `rows` of those arrays that `target` has; no shock elsewhere.
+
+        `states` gives the densities and temperatures that follow from the shock, if they are wanted.
+        """
+        wanted, columns = target.columns, self.columns
+        if wanted.keys() - columns.keys():
+            columns |= states(self.mach, self.shock_speed, self.upstream_density)
         blanks = [
             (values, values.dtype.type(NO_FRONT if name == "shock_id" else 0))
             for name, values in wanted.items()
@@ -63,5 +124,5 @@ class Labels(FrontIds):
                 for values, blank in blanks:
                     part = values[start : start + CHUNK]
                     np.copyto(part, blank, where=part != blank)  # most is blank from the last step
-        for name, values in wanted.items():
-            values[rows] = vars(self)[name]
+            for name, values in wanted.items():
+                values[rows] = columns[name]

@@ -138,6 +138,11 @@ class Pipeline:
                 log.info("output %d: %d haloes, %d with a progenitor; %s", number, *counts, output)
 
     @property
+    def shocks(self) -> str | None:
+        """Whose shocks this run takes, "gas" or "host"; None until its first gas has decided."""
+        return self._fronts.source.name
+
+    @property
     def needs_refresh(self) -> bool:
         """Whether `classify` has met gas on this rank that is far from where the rank's was."""
         return self._fronts.needs_refresh

@@ -7,14 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .errors import AnyPath, VirgoError
+from .errors import AnyPath, VirgoError, about_input
+from .gas import Gas
 from .labels import Labels
 from .parallel.ranks import Ranks
 from .pipeline import Pipeline
 from .readers.order import AnySource, Numbered, continuing, in_order
-from .readers.snapshot import open_snapshot
+from .readers.snapshot import Snapshot, open_snapshot
 from .run.folder import FRONTS, HALOS, finished_outputs, records_to_keep
-from .settings import Settings
+from .settings import HOST_SHOCKS, Settings
+from .shocks.source import fingerprint
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -30,8 +32,6 @@ def label_snapshots(
     comm: Intracomm | None = None,
 ) -> None:
     """Label the snapshots that the run folder does not have yet. Collective."""
-    from .fronts.history import fingerprint
-
     with Ranks(comm) as ranks:
         series = ranks.from_first(lambda: in_order(paths, lambda at: open_snapshot(at, settings)))
     box, settings = series[0].source.box, _with_units(settings, series)
@@ -39,12 +39,19 @@ def label_snapshots(
         ranks = pipeline.ranks
         with ranks.together():
             for each, done in _plan(series, run, FRONTS, not settings.fronts.frozen, ranks):
-                gas = each.source.read_detections(ranks.rank, ranks.size)
+                gas = read_for(pipeline.shocks, each.source, ranks)
                 if done is None:
-                    pipeline.output_fronts(each.number, each.time, gas, Labels.wanted())
+                    with about_input(each.source.path):
+                        pipeline.output_fronts(each.number, each.time, gas, Labels.wanted())
                 else:
-                    _pass_over(each, run, fingerprint(gas, ranks) == done)
+                    _pass_over(each, run, fingerprint(gas, pipeline.shocks, ranks) == done)
                 del gas
+
+
+def read_for(shocks: str | None, snapshot: Snapshot, ranks: Ranks) -> Gas:
+    """This rank's share of the gas. For a host's shocks, the rest need never be in memory."""
+    is_whole = shocks != HOST_SHOCKS and snapshot.has_whole_gas
+    return (snapshot.read if is_whole else snapshot.read_detections)(ranks.rank, ranks.size)
 
 
 def mine_halos(
@@ -54,7 +61,7 @@ def mine_halos(
     comm: Intracomm | None = None,
 ) -> None:
     """Link the catalogues or snapshots that the run folder does not have yet. Collective."""
-    from .halos.run import fingerprint
+    from .halos.run import fingerprint as fingerprint_of_halos
     from .readers.halo_sources import open_halo_source
 
     given = settings or Settings()
@@ -69,7 +76,7 @@ def mine_halos(
                 if done is None:
                     pipeline.output_halos(each.number, each.time, members)
                 else:
-                    _pass_over(each, run, fingerprint(members, ranks) == done)
+                    _pass_over(each, run, fingerprint_of_halos(members, ranks) == done)
                 del members
 
 

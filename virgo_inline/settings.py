@@ -8,6 +8,7 @@ from .errors import AnyPath, about
 from .toml import Checked, fill, read_table, setting
 
 CLASSIFIERS = ("svdkl", "knn")
+SHOCK_SOURCES = GAS_SHOCKS, HOST_SHOCKS = "gas", "host"
 FINDERS = ("catalogue", "fof")
 MAIN_PROGENITORS = ("merit", "count")
 EFFICIENCY_MODELS = (
@@ -27,6 +28,15 @@ class FrontSettings(Checked):
     frozen: bool = setting(False)
     classifier: str = setting("auto", among=("auto", *CLASSIFIERS))
     engine: str = setting("torchscript", among=("torchscript", "numpy"))
+
+
+@dataclass(frozen=True)
+class ShockSettings(Checked):
+    """Where shocks come from, and what finding them assumes of the gas."""
+
+    source: str = setting("auto", among=("auto", *SHOCK_SOURCES))
+    temperature_floor: float | None = setting(None, kind=float)
+    molecular_weight: float = setting(0.588, low=0.1, high=100)
 
 
 @dataclass(frozen=True)
@@ -108,6 +118,12 @@ class InputSettings(Checked):
     upstream_density: str = setting("")
     obliquity: str = setting("")
     pressure_ratio: str = setting("")
+    velocity: str = setting("")
+    density: str = setting("")
+    internal_energy: str = setting("")
+    mass: str = setting("")
+    magnetic_field: str = setting("")
+    star_formation_rate: str = setting("")
 
     @property
     def names(self) -> dict[str, str]:
@@ -133,6 +149,7 @@ class Settings:
     units: UnitSettings = UnitSettings()
     input: InputSettings = InputSettings()
     debug: DebugSettings = DebugSettings()
+    shocks: ShockSettings = ShockSettings()
 
     @staticmethod
     def read(path: AnyPath | None) -> "Settings":

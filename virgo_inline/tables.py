@@ -33,6 +33,43 @@ def columns_of(rows: np.ndarray, names: Iterable[str]) -> np.ndarray:
     return table(**{name: rows[name] for name in names})
 
 
+def conformed(rows: np.ndarray, layout: np.dtype) -> np.ndarray:
+    """A table with just the columns of a layout. Those that it lacks are NaN, or else zero."""
+    if rows.dtype == layout:
+        return rows
+    result = np.zeros(len(rows), layout)
+    for name in layout.names or ():
+        if name in (rows.dtype.names or ()):
+            result[name] = rows[name]
+        elif layout[name].base.kind == "f":
+            result[name] = np.nan
+    return result
+
+
+def combined(
+    rows: np.ndarray, keys: Sequence[str], highest: Sequence[str], lowest: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each distinct value of the key columns, in order, and each row's place in those.
+
+    Other columns are summed, unless their highest or their lowest value is asked for.
+    """
+    place, count = _group_places(rows[name] for name in keys)
+    example = np.empty(count, np.int64)
+    example[place] = np.arange(len(rows))
+    result = rows[example]
+    for name in set(rows.dtype.names or ()) - set(keys):
+        operation = np.maximum if name in highest else np.minimum if name in lowest else np.add
+        column = np.zeros_like(result[name]) if operation is np.add else result[name].copy()
+        operation.at(column, place, np.ascontiguousarray(rows[name]))
+        result[name] = column
+    return result, place
+
+
+def on_grid(values: np.ndarray) -> np.ndarray:
+    """Values of order 1 as `exact_sums` rounds them."""
+    return np.rint(values / QUANTUM) * QUANTUM
+
+
 def exact_sums(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """Sum `(n,)` or `(n, m)` values of order 1 within each of `count` groups.
 
@@ -55,13 +92,19 @@ def sum_by_key(keys: np.ndarray, values: np.ndarray, ranks: Ranks) -> np.ndarray
 
 def sum_rows_by_key(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The same, for this rank's rows alone."""
-    groups, count = np.zeros(len(keys), np.int64), 0
-    for column in keys.T:
-        digits, base = _places(column)
-        groups, count = _places(groups * base + digits) if count else (digits, base)
+    groups, count = _group_places(keys.T)
     example = np.empty(count, np.int64)
     example[groups] = np.arange(len(keys))
     return table(key=keys[example], sums=exact_sums(groups, values, count))
+
+
+def _group_places(columns: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
+    """Each row's place among the distinct rows of some whole-number columns, and their count."""
+    groups, count = np.zeros(0, np.int64), 0
+    for column in columns:
+        digits, base = _places(column)
+        groups, count = _places(groups * base + digits) if count else (digits, base)
+    return groups, count
 
 
 def _places(values: np.ndarray) -> tuple[np.ndarray, int]:

@@ -29,10 +29,14 @@ module virgo_inline
     integer(c_int64_t) :: count = 0
     type(virgo_field) :: id, position, normal, mach, smoothing_length
     type(virgo_field) :: shock_speed, upstream_density, obliquity, pressure_ratio, type
+    type(virgo_field) :: velocity, density, internal_energy, mass
+    type(virgo_field) :: magnetic_field, star_formation_rate
   end type
 
   type, bind(c) :: virgo_labels
     type(virgo_field) :: shock_id, confidence, proton_efficiency, electron_efficiency, mach, normal
+    type(virgo_field) :: shock_speed, upstream_density, downstream_density
+    type(virgo_field) :: upstream_temperature, downstream_temperature, obliquity
   end type
 
   type, bind(c) :: virgo_members

@@ -9,6 +9,7 @@
 #ifndef VIRGO_INLINE_H
 #define VIRGO_INLINE_H
 
+#include <stddef.h>
 #include <stdint.h>
 #ifndef VIRGO_WITHOUT_MPI
 #include <mpi.h>
@@ -61,23 +62,33 @@ typedef struct {
   virgo_units units;    /* for the catalogue's physical columns */
 } virgo_setup;
 
-/* All of this rank's gas. It is never written to. With count 0, the fields may be absent. */
+/* All of this rank's gas. It is never written to. With count 0, the fields may be absent.
+ * Give id, position and smoothing_length, and then velocity, density, internal_energy and mass,
+ * in which shocks are found; or a shock finder's normal and mach; or both. The rest is optional. */
 typedef struct {
   int64_t count;
   virgo_field id, position, normal, mach, smoothing_length;
-  /* The rest is optional. */
-  virgo_field shock_speed, upstream_density; /* for the fronts' powers */
-  virgo_field obliquity;                     /* between upstream field and normal, in radians */
+  virgo_field shock_speed, upstream_density; /* the host finder's, for the fronts' powers */
+  virgo_field obliquity;                     /* likewise: from upstream field to normal, in radians */
   virgo_field pressure_ratio;                /* cosmic-ray over thermal, for re-acceleration */
   virgo_field type;                          /* slots whose type is not 0 are passed over */
+  /* As a Gadget snapshot has them. In a comoving run, the velocity is the peculiar one over the
+   * root of the scale factor, the density is comoving, and the energy per mass is physical. */
+  virgo_field velocity, density, internal_energy, mass;
+  virgo_field magnetic_field;      /* in any unit, for the obliquity */
+  virgo_field star_formation_rate; /* gas with a rate above 0 is in no shock */
 } virgo_gas;
 
 /* Written for every particle if the call succeeds, and left alone if not. Each may be absent. */
 typedef struct {
-  virgo_field shock_id; /* a signed type; -1 is no front */
-  /* The rest have float types, and are 0 off the fronts. */
+  virgo_field shock_id; /* a signed type; -1 is no front, also in a shock that is too small for one */
+  /* The rest have float types. They are 0 outside shocks, and NaN where the input does not tell. */
   virgo_field confidence, proton_efficiency, electron_efficiency;
-  virgo_field mach, normal; /* the front's own, without the shock finder's noise */
+  virgo_field mach, normal; /* of the whole jump at that place */
+  virgo_field shock_speed;  /* against the upstream gas; times the scale factor if comoving */
+  virgo_field upstream_density, downstream_density;
+  virgo_field upstream_temperature, downstream_temperature; /* in K */
+  virgo_field obliquity;
 } virgo_labels;
 
 /* All of this rank's particles, of any types. They are never written to. Give `group`, or else
@@ -121,6 +132,7 @@ int virgo_finalize(void);
 
 /* The parts of virgo_init. The library links no MPI, so that one build serves every MPI. */
 #define VIRGO_MESSAGE_SIZE 4096
+void virgo_private_sizes(size_t gas, size_t labels, size_t members, size_t setup);
 int virgo_private_wants_off(void);
 void virgo_private_switch_off(int off);
 int virgo_private_load(const char *python, const char *libpython);
@@ -144,6 +156,8 @@ static inline int virgo_init(MPI_Comm comm, const virgo_setup *setup) {
   char message[VIRGO_MESSAGE_SIZE] = "";
   int started, finished, rank, size, status, mine, first, index;
 
+  /* Structs grow at their ends only, so a host that was compiled before an upgrade goes on. */
+  virgo_private_sizes(sizeof(virgo_gas), sizeof(virgo_labels), sizeof(virgo_members), sizeof *setup);
   MPI_Initialized(&started);
   MPI_Finalized(&finished);
   if (!started || finished || comm == MPI_COMM_NULL)

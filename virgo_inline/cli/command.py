@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from ..errors import explain
 from ..parallel.world import speaks
-from ..settings import Settings
+from ..settings import SHOCK_SOURCES, Settings
 
 log = logging.getLogger("virgo_inline")
 
@@ -37,6 +37,13 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     meaning = "in place of the header's: one periodic side, or three as X,Y,Z; 0 is open"
     parser.add_argument("--box-size", type=sides, metavar="L", help=meaning)
     add_common_options(parser)
+
+
+def add_shock_options(parser: argparse.ArgumentParser) -> None:
+    """The options of every command that reads gas."""
+    meaning = "find shocks in the gas, or take the host's; default: gas, where that is whole"
+    parser.add_argument("--shocks", dest="source", choices=SHOCK_SOURCES, help=meaning)
+    add_input_options(parser)
 
 
 def sides(text: str) -> list[float]:

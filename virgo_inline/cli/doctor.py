@@ -84,6 +84,7 @@ def _kernels() -> str:
     from ..halos.run import rehearse as halos
     from ..models.classifiers import rehearse as models
     from ..readers.ahf import rehearse as readers
+    from ..shocks.finder import rehearse as shocks
 
     folder, wanted = _connect.stats.cache_path, os.getenv("NUMBA_CACHE_DIR")  # type: ignore[attr-defined]
     if folder is None or not folder.startswith(os.path.abspath(wanted or "/")):  # noqa: PTH100
@@ -92,7 +93,7 @@ def _kernels() -> str:
             "set NUMBA_CACHE_DIR to a folder that all nodes see"
         )
     tempfile.TemporaryFile(dir=folder).close()
-    for rehearse in (fronts, halos, models, readers):
+    for rehearse in (shocks, fronts, halos, models, readers):
         rehearse()
     return f"compiled, and cached like {folder}"
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..parallel.world import world
 from ..settings import CLASSIFIERS
 from . import config, halos, results
-from .command import Parser, add_input_options, read_settings, run
+from .command import Parser, add_shock_options, read_settings, run
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -14,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="virgo-inline", description="Tell which shock front each particle is on.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    label = commands.add_parser("label", help="label the shocked gas of snapshots")
+    label = commands.add_parser("label", help="find the shocks and fronts of snapshots")
     label.add_argument("snapshots", nargs="+", metavar="SNAPSHOT")
     label.add_argument("--model", help="a folder written by virgo-train")
     label.add_argument("-o", "--output", required=True, metavar="RUN", help="made, or continued")
@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     label.add_argument(
         "--classifier", choices=CLASSIFIERS, help="default: svdkl, or knn if that cannot be used"
     )
-    add_input_options(label)
+    add_shock_options(label)
     label.set_defaults(action=_label)
 
     halos.add_halos(commands.add_parser("halos", help="record haloes' members, and link them"))
@@ -54,7 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _label(arguments: argparse.Namespace) -> None:
     from ..series import label_snapshots
 
-    comm, settings = world(), read_settings(arguments, fronts=["frozen", "classifier"])
+    comm = world()
+    settings = read_settings(arguments, fronts=["frozen", "classifier"], shocks=["source"])
     label_snapshots(arguments.snapshots, arguments.output, arguments.model, settings, comm)
 
 

@@ -1,4 +1,4 @@
-"""Each particle's efficiencies, from its front's Mach number and its own field and cosmic rays."""
+"""Each particle's efficiencies, from its shock's Mach number and its own field and cosmic rays."""
 
 import pkgutil
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import VirgoError, explain
 from ..gas import Gas
-from ..labels import FrontIds, Labels
+from ..labels import Labels, Shocks
 from ..settings import CosmicRaySettings
 from .fits import ELECTRONS, PROTONS, Fit, constant
 
@@ -38,23 +38,34 @@ class Injection:
         own = {"model": "function", "function": getattr(self._function, "__name__", "")}
         return vars(self.settings) | (own if self._function else {})
 
-    def labels(self, ids: FrontIds, mach: np.ndarray, normal: np.ndarray, gas: Gas) -> Labels:
-        """Labels for detections, given the Mach number and normal of each one's front."""
-        on_front, efficiencies = ids.shock_id >= 0, np.zeros((2, len(gas)), np.float32)
-        if len(rows := np.flatnonzero(on_front)):
-            angle = gas.obliquity if self.settings.obliquity else None
-            extra = (
-                None if each is None else each[rows].astype(float)
-                for each in (gas.pressure_ratio, angle)
-            )
-            function = self._function or self.efficiencies
-            efficiencies[0, rows], efficiencies[1, rows] = function(
-                mach[rows].astype(float), *extra
-            )
-            if not ((efficiencies >= 0) & (efficiencies <= 1)).all():
-                raise VirgoError("the function for efficiencies gave values outside 0 to 1")
-        normal = np.where(on_front[:, None], normal, 0)
-        return Labels(ids.shock_id, ids.confidence, mach * on_front, normal, *efficiencies)
+    def labels(self, shocks: Shocks, gas: Gas) -> Labels:
+        """Labels for detections, given their shocks. Clutter has a Mach number of 0."""
+        rows, values = np.flatnonzero(shocks.mach), np.zeros((3, len(gas)), np.float32)
+        ratio, angle = (
+            None if each is None else each[rows].astype(float)
+            for each in (gas.pressure_ratio, gas.obliquity)
+        )
+        values[0, rows], values[1, rows] = self.apply(shocks.mach[rows], ratio, angle)
+        values[2, rows] = np.nan if angle is None else angle
+        protons, electrons, obliquity = values
+        return Labels(
+            **vars(shocks),
+            proton_efficiency=protons,
+            electron_efficiency=electrons,
+            obliquity=obliquity,
+        )
+
+    def apply(
+        self, mach: np.ndarray, ratio: np.ndarray | None, angle: np.ndarray | None
+    ) -> np.ndarray:
+        """The `(2, n)` efficiencies for protons and electrons, by the user's function if any."""
+        efficiencies, function = np.zeros((2, len(mach))), self._function or self.efficiencies
+        if len(mach):
+            angle = angle if self.settings.obliquity else None
+            efficiencies[0], efficiencies[1] = function(mach.astype(float), ratio, angle)
+        if not ((efficiencies >= 0) & (efficiencies <= 1)).all():
+            raise VirgoError("the function for efficiencies gave values outside 0 to 1")
+        return efficiencies
 
     def efficiencies(
         self, mach: np.ndarray, ratio: np.ndarray | None = None, angle: np.ndarray | None = None

@@ -5,7 +5,7 @@ import numpy as np
 from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
 from .pairs import pick, relate
-from .state import expected_travel, moved, tracks_of
+from .state import expected_travel, moved, reach_of, tracks_of
 
 CANDIDATES = 12
 WIDEST_ANGLE = 0.45
@@ -23,15 +23,17 @@ def find_ancestors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each patch, the front of the `earlier` patch that fits it best, or -1. Collective.
 
-    Also returns how far the front has then travelled there, along its normal.
+    Also returns how far the patch lies ahead of where the middle of that front's layer was.
     """
-    track = tracks_of(tracks, earlier["shock_id"])
+    if not ranks.reduce(len(earlier)):
+        return np.full(len(patches), -1), np.zeros(len(patches))
+    span = reach_of(track := tracks_of(tracks, earlier["shock_id"]))
     travel, error = expected_travel(earlier["normal"], track, time)
     # Without a speed, or a clock that moves, a front may have gone much of its own size ahead.
-    unknown = (error > 0.3 * track["span"]) | (time == track["seen"])
+    unknown = (error > 0.3 * span) | (time == track["seen"])
     slack = 3 * earlier["size"] + np.where(unknown, 0, error)
-    ahead = slack + np.where(unknown, 0.7 * track["span"], 1.5 * abs(travel) + 0.05 * track["span"])
-    behind = slack + np.where(unknown, 0.15 * track["span"] + abs(travel), 0.75 * abs(travel))
+    ahead = slack + np.where(unknown, 0.7 * span, 1.5 * abs(travel) + 0.05 * span)
+    behind = slack + np.where(unknown, 0.15 * span + abs(travel), 0.75 * abs(travel))
     expected = moved(earlier, travel, box)
 
     # Each direction is searched apart, so that an oncoming front does not hide the one sought.

@@ -6,28 +6,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..cosmic_rays.injection import Injection
-from ..gas import Gas, with_same_fields
+from ..gas import Detections, with_same_fields
 from ..geometry.tree import build_tree
 from ..labels import Labels
 from ..models.classifiers import Classifier
 from ..parallel.domains import Domains
 from ..parallel.ranks import Ranks
 from ..settings import CosmicRaySettings, LinkingSettings
+from ..shocks.frame import Frame
+from ..shocks.layer import neighbours_of, smooth_layer
 from ..survey.catalogue import catalogue, rejected_share
+from ..survey.columns import Columns
 from ..survey.survey import Survey
-from ..tables import columns_of, extended
+from ..tables import conformed
 from .ancestry import find_ancestors
-from .identity import identify
+from .identity import Ancestors, identify
 from .islands import join_islands
-from .linking import link_patches
-from .patches import find_peaks, neighbours_of, patches_of
-from .references import own_unless
-from .shocklets import drop_shocklets
+from .kinds import set_kinds
+from .linking import PatchGraph
+from .patches import find_peaks, patches_of
+from .shocklets import are_clutter, drop_thin_groups, flag_small_kernels, full_sampling
 from .state import PATCH, FrontState
 from .tracking import LIVE, MISSED, MODEL
-from .trend import with_trends
-
-KEPT = ("key", "position", "normal", "size", "count", "strength")
 
 
 class Found(NamedTuple):
@@ -50,15 +50,15 @@ class FrontFinder:
 
     def find(
         self,
-        gas: Gas,
-        time: float,
+        gas: Detections,
+        frame: Frame,
         state: FrontState,
         *,
         is_output: bool = False,
         namer: Classifier | None = None,
         frozen: Classifier | None = None,
     ) -> Found:
-        """Label the detections, and with `is_output` measure the fronts. Collective.
+        """Label the detections, and with `is_output` list the fronts. Collective.
 
         A new front that `namer` recognises takes the ID which that gives it. With a `frozen`
         model, the fronts are that one's classes, and are only measured.
@@ -67,66 +67,87 @@ class FrontFinder:
         # Shocks crowd into few of the host's domains, so they move to balanced ones.
         domains = Domains(gas.position, ranks)
         route = domains.route(gas.position)
-        gas = with_same_fields(gas, ranks).apply(route.send)
-        tree = build_tree(gas.position, box, gas.id)
-        gas, order = gas.take(tree.rows), tree.rows  # in tree order, neighbours share the cache
-        near = neighbours_of(gas, tree._replace(rows=np.arange(len(gas))), box, ranks)
-        del tree
-        peaks = find_peaks(gas, near, box, ranks)
-        del near  # these are the largest arrays of a refresh
-        patches = patches_of(gas, peaks, box)
-        del peaks
+        gas, order, patches = self._patches(with_same_fields(gas, ranks).apply(route.send))
+        graph, columns = PatchGraph(patches, box, ranks), Columns(patches, box, ranks)
+        sampling, is_hosts = full_sampling(patches, ranks), gas.area is None
+        if is_hosts:
+            columns.take_peaks()
 
-        earlier = domains.route(state.patches["position"]).send(state.patches)
+        earlier = state.patches[state.patches["shock_id"] >= 0]
+        earlier = domains.route(earlier["position"]).send(earlier)
+        ancestors = self._ancestors(patches, earlier, state, frame.time, namer)
+        patches["ancestor"] = ancestors[LIVE][0]
+        set_kinds(patches, state.tracks, frame)
         if frozen:
-            shock_id = frozen.predict(patches["position"], patches["normal"]).shock_id
+            names = frozen.predict(patches["position"], patches["normal"]).shock_id
+            patches["shock_id"] = patches["group"] = names
         else:
-            patches, shock_id, state = self._follow(patches, earlier, time, state, is_output, namer)
-        patches = extended(columns_of(patches, KEPT), shock_id=shock_id)[shock_id >= 0]
-        survey = Survey(gas, patches, domains, box, ranks)
-        ids, mach, normal = survey.ids, survey.mach, survey.normal
-        if frozen:
-            ids = frozen.predict(gas.position, gas.normal)
-            mach, normal = own_unless(ids.shock_id == survey.ids.shock_id, mach, normal, gas)
-        labels = self.injection.labels(ids, mach, normal, gas)
+            graph.link(self.settings)
+            join_islands(patches, self.settings.valley, box, ranks)
+            if is_hosts:
+                drop_thin_groups(patches, self.settings.min_area, sampling, ranks)
+        kept = np.flatnonzero(~(are_clutter(patches, graph.companions) & is_hosts))
+        del graph
 
-        missed = earlier[
-            np.isin(earlier["shock_id"], state.tracks["shock_id"]) & ~state.are_live(earlier)
-        ]
-        current = columns_of(survey.patches, PATCH.names or ()).astype(PATCH)
-        state = replace(
-            with_trends(state, survey, ranks), patches=np.concatenate([current, missed])
-        )
-        tables, facts, physics = {}, {}, self.injection.settings
+        survey = Survey(gas, patches, kept, box, ranks)
+        survey.measure_areas(columns)
+        if not frozen:
+            patches["shock_id"], state = identify(
+                patches, ancestors, state, frame.time, is_output, ranks
+            )
+        shocks, height = survey.shocks()
+        if frozen:
+            shocks = shocks.named(frozen.predict(gas.position, gas.normal), gas)
+        labels = self.injection.labels(shocks, gas)
+        tables, facts = dict[str, np.ndarray](), dict[str, Any]()
         if is_output:
-            tables = catalogue(survey, gas, labels, state.live_tracks, physics, box, ranks)
-            facts = {
-                "rejected_dissipation": rejected_share(gas, labels, physics.adiabatic_index, ranks)
-            }
+            survey.measure_powers(labels, self.injection)
+        current = conformed(patches[kept], PATCH)
+        if is_output:
+            measured = np.concatenate(
+                [current, survey.loose_patches(labels, self.injection, frame)]
+            )
+            tables, facts = catalogue(measured, shocks, height, state.live_tracks, box, ranks)
+            facts["rejected_dissipation"] = rejected_share(gas, shocks, frame.gamma, ranks)
+            if is_hosts:
+                flag_small_kernels(tables["fronts"], sampling)
+        is_missed = np.isin(earlier["shock_id"], state.tracks["shock_id"]) & ~state.are_live(
+            earlier
+        )
+        state = replace(
+            state, time=frame.time, patches=np.concatenate([current, earlier[is_missed]])
+        )
         back = np.empty_like(order)
         back[order] = np.arange(len(order))
-        labels = Labels(*(route.reply(values.take(back, 0)) for values in vars(labels).values()))
+        labels = labels.apply(lambda values: route.reply(values.take(back, 0)))
         return Found(labels, state, tables, facts)
 
-    def _follow(
+    def _patches(self, gas: Detections) -> tuple[Detections, np.ndarray, np.ndarray]:
+        """The gas in the order of a tree, in which neighbours share the cache; that; its patches."""
+        box, ranks = self.box, self.ranks
+        tree = build_tree(gas.position, box, gas.id)
+        gas, order = gas.take(tree.rows), tree.rows
+        near = neighbours_of(gas, tree._replace(rows=np.arange(len(gas))), box, ranks)
+        del tree
+        layer = smooth_layer(gas, near, box)
+        peaks = find_peaks(gas, layer, near, box, ranks)
+        del near  # these are the largest arrays of a refresh
+        return gas, order, patches_of(gas, layer, peaks, box)
+
+    def _ancestors(
         self,
         patches: np.ndarray,
         earlier: np.ndarray,
-        time: float,
         state: FrontState,
-        is_output: bool,
+        time: float,
         namer: Classifier | None,
-    ) -> tuple[np.ndarray, np.ndarray, FrontState]:
-        """The patches with fitted normals, their IDs, and the new state without its patches."""
-        box, ranks, live = self.box, self.ranks, state.are_live(earlier)
+    ) -> Ancestors:
+        live = state.are_live(earlier)
         ancestors = {
-            source: find_ancestors(patches, earlier[chosen], state.tracks, time, box, ranks)
-            for source, chosen in ((LIVE, live), (MISSED, ~live))
+            source: find_ancestors(patches, earlier[rows], state.tracks, time, self.box, self.ranks)
+            for source, rows in ((LIVE, live), (MISSED, ~live))
         }
         if namer:
             names = namer.predict(patches["position"], patches["normal"]).shock_id
             ancestors[MODEL] = names, np.zeros(len(names))
-        patches = link_patches(patches, ancestors[LIVE][0], box, self.settings, ranks)
-        patches = join_islands(patches, self.settings.valley, box, ranks)
-        patches = drop_shocklets(patches, self.settings.min_area, ranks)
-        return patches, *identify(patches, ancestors, state, time, is_output, ranks)
+        return ancestors

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..gas import Gas
-from ..geometry.scramble import scramble_columns
 from ..parallel.ranks import Ranks
 from ..run.folder import Output
-from .state import FrontState
+from ..tables import conformed
+from .state import PATCH, TRACK, FrontState
 
 
 def stored_form(state: FrontState, ranks: Ranks) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -23,15 +22,12 @@ def restore(output: Output | None, ranks: Ranks) -> FrontState:
     if output is None:
         return FrontState()
     record, tracks = ranks.from_first(lambda: (output.record(), np.array(output.table("tracks"))))
+    tracks = conformed(tracks, TRACK)
+    tracks["window"] = np.nan_to_num(tracks["window"])  # format 1 has none
     return FrontState(
         time=record["time"],
         next_id=record["next_id"],
         tracks=tracks,
-        patches=output.share("patches", ranks),
+        patches=conformed(output.share("patches", ranks), PATCH),
         last_output=output.number,
     )
-
-
-def fingerprint(gas: Gas, ranks: Ranks) -> int:
-    """A number that tells sets of detections apart, in any order and on any ranks. Collective."""
-    return int(ranks.reduce(scramble_columns(gas.mach, gas.position[:, 0]).sum()) >> np.uint64(11))

@@ -9,17 +9,18 @@ from ..geometry.groups import connect
 from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
 from ..tables import extended, sum_by_key
-from .pairs import pick, relate
+from .pairs import relate
 
 SMALLER = 1  # an island lies this many powers of two in area below its mainland
 WIDEST_GAP, NARROW_GAP = 0.18, 5.0  # of the mainland's span; or in smoothing lengths, if wider
 FEWEST_FITS = 3
 
 
-def join_islands(patches: np.ndarray, valley: float, box: np.ndarray, ranks: Ranks) -> np.ndarray:
-    """The grouped patches, with each island in its mainland's group. Collective."""
-    members = patches[patches["group"] >= 0]
-    values = [np.ones(len(members)), members["area"], members["strength"]]
+def join_islands(patches: np.ndarray, valley: float, box: np.ndarray, ranks: Ranks) -> None:
+    """Put each island of an internal front in its mainland's group. Collective."""
+    rows = np.flatnonzero((patches["group"] >= 0) & ~patches["is_accretion"])
+    members = patches[rows]
+    values = [np.ones(len(members)), members["cover"], members["strength"]]
     keys = np.column_stack([members["group"], members["first_key"].view(np.int64)])
     totals = sum_by_key(keys, np.column_stack(values), ranks)
     totals = ranks.from_first(lambda: totals)
@@ -36,13 +37,12 @@ def join_islands(patches: np.ndarray, valley: float, box: np.ndarray, ranks: Ran
         for tier in np.unique(tiers[tiers + SMALLER <= tiers.max(initial=0)])
     ]
     if not votes:
-        return patches
+        return
     island, mainland = ranks.from_first(lambda: _choose(np.concatenate(votes), first_key))
     root = connect(len(names), island, mainland)
     lowest_key = np.full(len(names), np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(lowest_key, root, first_key.astype(np.uint64))
-    root = np.where(patches["group"] >= 0, root[np.searchsorted(names, patches["group"])], -1)
-    return extended(patches, group=pick(names, root, -1), first_key=pick(lowest_key, root, 0))
+    patches["group"][rows], patches["first_key"][rows] = names[root[slot]], lowest_key[root[slot]]
 
 
 def _votes(small: np.ndarray, large: np.ndarray, box: np.ndarray, ranks: Ranks) -> np.ndarray:

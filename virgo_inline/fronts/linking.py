@@ -1,4 +1,10 @@
-"""From patches to surfaces, over all ranks."""
+"""From patches to surfaces, over all ranks.
+
+Patches first gather in pieces that are surely of one front, wherever they lie. Only the far smaller
+graph of those pieces goes to one rank to be grown, so no rank ever holds a whole front.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,67 +15,151 @@ from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering, Route
 from ..settings import LinkingSettings
-from ..tables import extended
-from .growth import grow
+from ..tables import combined, on_grid, table
+from .growth import HIGHEST, LOWEST, grow
 from .pairs import pick, relate
 from .shape import fit_shapes
 
 NEIGHBOURS = 24
 RADIUS = 4.0  # in smoothing lengths
+TIGHT_ANGLE, TIGHT_FACTOR = 0.1, 3.0  # a link floods under this angle, or this times the usual
+STEEPEST_STEP = 4.0  # as a ratio of Mach numbers: no one front changes so fast
+ACCRETION_GAP = 2.0  # in smoothing lengths: the web bends too sharply for normals to tell anything
+SIZE_SAMPLE, LARGEST_SIZE = 5, 2.0  # a patch's h is at most so many times its neighbours' median
 
 
-def link_patches(
-    patches: np.ndarray,
-    ancestor: np.ndarray,
-    box: np.ndarray,
-    settings: LinkingSettings,
-    ranks: Ranks,
-) -> np.ndarray:
-    """Group patches into fronts. Collective.
+class Edges(NamedTuple):
+    """`(patches, neighbours)` arrays. Only pairs that are links can join two groups."""
 
-    `ancestor` is the earlier front that each patch continues, or -1. Returns the patches with
-    their `area` in smoothing lengths squared, their `group`, a number that only tells groups
-    apart or -1 for none, and `first_key`, the lowest key in that.
-    """
-    position, radius = patches["position"], RADIUS * patches["size"]
-    near = Neighbourhood(ranks, box, position, patches["key"], position, radius, NEIGHBOURS)
-    patches = extended(patches, **fit_shapes(patches, near.extend(patches), near.rows, box))
-    others, numbering = near.extend(patches), Numbering(ranks, len(patches))
-    neighbours = pick(near.extend(numbering.own), near.rows, -1)
-    pairs = relate(patches, others, near.rows, box)
-    scale = np.minimum(patches["size"][:, None], pick(others["size"], near.rows))
-    weight = pick(others["count"], near.rows, 0) * pairs.same_layer(scale)
-    patches = extended(patches, area=_areas(patches, weight, pairs.across), ancestor=ancestor)
-    own, place = np.nonzero(pairs.linked(scale))
-    other = near.rows[own, place]
-    is_here = other < len(patches)
-    part = connect(len(patches), own[is_here], other[is_here])
-    component = components(ranks, numbering, part, own[~is_here], neighbours[own, place][~is_here])
-    del near, others, pairs, scale, weight, own, place, other
-
-    # Growth is sequential, so each connected component goes whole to one rank, in order of key.
-    route = Route(ranks, (scramble(component.astype(np.uint64)) % ranks.size).astype(np.int64))
-    arrived = route.send(patches)
-    order = np.lexsort((*arrived["position"].T, arrived["key"]))
-    numbers, home, neighbours = (
-        route.send(each)[order] for each in (numbering.own, component, neighbours)
-    )
-    arrived, back = arrived[order], np.argsort(order)
-    roots = grow(arrived, _rows_within(numbers, neighbours, home), box, settings)[back]
-    group, first_key = pick(numbers, roots, -1), pick(arrived["key"], roots, 0)
-    return extended(patches, group=route.reply(group), first_key=route.reply(first_key))
+    in_layer: np.ndarray
+    is_link: np.ndarray
+    is_tight: np.ndarray  # it bends little more than is usual near it
+    is_web: np.ndarray  # it joins two patches of accretion shocks
+    angle: np.ndarray
+    height: np.ndarray  # in smoothing lengths
 
 
-def _areas(patches: np.ndarray, weight: np.ndarray, across: np.ndarray) -> np.ndarray:
-    """Each patch's share of the disc that it and its neighbours cover, however thick they lie."""
-    total = np.maximum(weight.sum(1), 1)
-    # A uniform disc of radius r has a mean squared radius of half r squared.
-    disc = 2 * np.pi * np.nansum(weight * across**2, axis=1) / total / patches["size"] ** 2
-    return disc * patches["count"] / total
+class PatchGraph:
+    """Each patch's nearest ones. Making it fills in the patches' shapes. All is collective."""
 
+    def __init__(self, patches: np.ndarray, box: np.ndarray, ranks: Ranks) -> None:
+        self._patches, self._box, self._ranks = patches, box, ranks
+        position, radius = patches["position"], RADIUS * patches["size"]
+        near = Neighbourhood(ranks, box, position, patches["key"], position, radius, NEIGHBOURS)
+        self._near, self._numbering = near, Numbering(ranks, len(patches))
+        self._numbers = self._theirs(self._numbering.own, -1)
+        # One stray smoothing length must not make a column that holds the whole front.
+        sizes = self._theirs(patches["size"], np.inf)[:, :SIZE_SAMPLE]
+        patches["size"] = np.minimum(patches["size"], LARGEST_SIZE * np.median(sizes, axis=1))
+        patches["normal"], patches["curvature"] = fit_shapes(
+            patches, near.extend(patches), near.rows, box
+        )
+        self._pairs = relate(patches, near.extend(patches), near.rows, box)
+        self._scale = np.minimum(patches["size"][:, None], self._theirs(patches["size"]))
+        weight = self._theirs(patches["count"], 0) * self._pairs.same_layer(self._scale)
+        total = np.maximum(weight.sum(1), 1)
+        # Each has its share of the disc that it and its neighbours cover, however thick they lie.
+        # A uniform disc of radius r has a mean squared radius of half r squared.
+        disc = 2 * np.pi * np.nansum(weight * self._pairs.across**2, axis=1) / total
+        patches["cover"] = disc / patches["size"] ** 2 * patches["count"] / total
+        patches["roughness"] = (weight * self._theirs(patches["roughness"], 0)).sum(1) / total
+        self.companions = total  # the particles of each patch and of those in its layer
 
-def _rows_within(numbers: np.ndarray, neighbours: np.ndarray, home: np.ndarray) -> np.ndarray:
-    """The neighbours as rows here; -1 for those of other components, which may be elsewhere."""
-    order = np.argsort(numbers)
-    rows = order[np.searchsorted(numbers[order], neighbours).clip(max=len(order) - 1)]
-    return np.where((numbers[rows] == neighbours) & (home[rows] == home[:, None]), rows, -1)
+    def link(self, settings: LinkingSettings) -> None:
+        """Fill in `group` and `first_key`, from the patches' kinds and ancestors."""
+        patches, ranks, edges = self._patches, self._ranks, self._edges()
+        piece = self._components(edges.is_web | self._uphill(edges))
+        home = self._components(edges.is_link)
+        pieces, place = self._pieces(piece, home)
+        seams = self._seams(edges, piece, home)
+        to_pieces, to_seams = (
+            Route(ranks, (scramble(each["home"].astype(np.uint64)) % ranks.size).astype(np.int64))
+            for each in (pieces, seams)
+        )
+        groups = grow(to_pieces.send(pieces), to_seams.send(seams), settings)
+        patches["group"], patches["first_key"] = (to_pieces.reply(each)[place] for each in groups)
+
+    def _theirs(self, values: np.ndarray, missing: float = np.nan) -> np.ndarray:
+        return pick(self._near.extend(values), self._near.rows, missing)
+
+    def _edges(self) -> Edges:
+        patches, pairs, scale = self._patches, self._pairs, self._scale
+        kind, ratio = (
+            patches["is_accretion"],
+            self._theirs(patches["mach"]) / patches["mach"][:, None],
+        )
+        alike = (self._theirs(kind, False) == kind[:, None]) & (self._numbers >= 0)
+        alike &= self._numbers != self._numbering.own[:, None]
+        reach = ACCRETION_GAP * (patches["size"][:, None] + self._theirs(patches["size"])) / 2
+        is_web = alike & kind[:, None] & (np.hypot(pairs.height, pairs.across) < reach)
+        alike &= ~kind[:, None] & (np.maximum(ratio, 1 / ratio) < STEEPEST_STEP)
+        is_link = alike & pairs.linked(scale)
+        # Other links wait for the test of whole seams, where a few among many creases count little.
+        usual = np.where(is_link, pairs.angle, 0).sum(1) / np.maximum(is_link.sum(1), 1)
+        usual = np.minimum(usual, np.where(is_link, self._theirs(usual), np.inf).min(1))
+        limit = TIGHT_FACTOR * np.minimum(usual[:, None], self._theirs(usual))
+        return Edges(
+            in_layer=alike & pairs.same_layer(scale),
+            is_link=is_link | is_web,
+            is_tight=is_link & (pairs.angle < np.maximum(limit, TIGHT_ANGLE)),
+            is_web=is_web,
+            angle=pairs.angle,
+            height=pairs.height / scale,
+        )
+
+    def _uphill(self, edges: Edges) -> np.ndarray:
+        """Each patch's tight link to a stronger one. That crosses no valley and no earlier border."""
+        strength, key, ancestor = (
+            self._patches[name][:, None] for name in ("strength", "key", "ancestor")
+        )
+        theirs = self._theirs(strength[:, 0])
+        is_higher = (theirs > strength) | (
+            (theirs == strength) & (self._theirs(key[:, 0], 0) > key)
+        )
+        allowed = edges.is_tight & is_higher
+        allowed &= (ancestor < 0) | (self._theirs(ancestor[:, 0], -1) == ancestor)
+        best = np.where(allowed, theirs, -1).argmax(1)
+        return allowed & (np.arange(NEIGHBOURS) == best[:, None])
+
+    def _components(self, is_edge: np.ndarray) -> np.ndarray:
+        own, place = np.nonzero(is_edge)
+        other = self._near.rows[own, place]
+        is_here = other < len(self._patches)
+        part = connect(len(self._patches), own[is_here], other[is_here])
+        own, place = own[~is_here], place[~is_here]
+        return components(self._ranks, self._numbering, part, own, self._numbers[own, place])
+
+    def _pieces(self, piece: np.ndarray, home: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """This rank's part of each piece, and each patch's row of those."""
+        patches = self._patches
+        rows = table(
+            piece=piece,
+            home=home,
+            cover=on_grid(patches["cover"]),
+            count=patches["count"],
+            strength=on_grid(patches["count"] * patches["strength"]),
+            ancestor=patches["ancestor"],
+            key=patches["key"],
+        )
+        return combined(rows, ["piece"], HIGHEST, LOWEST)
+
+    def _seams(self, edges: Edges, piece: np.ndarray, home: np.ndarray) -> np.ndarray:
+        """This rank's part of the sums over the edges from each piece to each, itself included."""
+        patches = self._patches
+        is_edge = edges.in_layer & (self._theirs(home, -1) == home[:, None])
+        own = np.nonzero(is_edge)[0]
+        weaker = np.minimum(patches["strength"][own], self._theirs(patches["strength"])[is_edge])
+        one, two = patches["ancestor"][own], self._theirs(patches["ancestor"], -1)[is_edge]
+        rows = table(
+            first=piece[own],
+            second=self._theirs(piece, -1)[is_edge],
+            home=home[own],
+            edges=np.ones(len(own), np.int32),
+            links=edges.is_link[is_edge].astype(np.int32),
+            were_two=((one != two) & (np.minimum(one, two) >= 0)).astype(np.int32),
+            saddle=np.where(edges.is_link[is_edge], weaker, 0).astype(np.float32),
+            tight_saddle=np.where(edges.is_tight[is_edge], weaker, -1).astype(np.float32),
+            angle=on_grid(edges.angle[is_edge]),
+            height=on_grid(edges.height[is_edge]),
+        )
+        return combined(rows, ["first", "second"], HIGHEST, LOWEST)[0]

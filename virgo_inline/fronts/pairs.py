@@ -33,9 +33,7 @@ def relate(patches: np.ndarray, others: np.ndarray, rows: np.ndarray, box: np.nd
 
 
 def _columns(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    is_fitted = "curvature" in (patches.dtype.names or ())
-    curvature = plain(patches["curvature"]) if is_fitted else np.zeros(len(patches))
-    return plain(patches["position"]), plain(patches["normal"]), curvature
+    return plain(patches["position"]), plain(patches["normal"]), plain(patches["curvature"])
 
 
 @kernel

@@ -4,30 +4,47 @@ Clutter links nothing and forms no patch. All later steps work on patches, whose
 Mach numbers are far less noisy, and of which there are few.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..gas import NEEDED, Gas
+from ..gas import Detections
 from ..geometry.compiled import kernel, plain
 from ..geometry.scramble import scramble_columns
-from ..geometry.tree import Period, Tree, periods
-from ..geometry.vectors import dot, offset, plus, row_of, shortest, unit, units, wrapped
+from ..geometry.tree import Period, periods
+from ..geometry.vectors import dot, dots, offset, row_of, shortest, units, wrapped
 from ..parallel.components import climb
 from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
-from ..tables import exact_sums, table
+from ..shocks.layer import NEIGHBOURS, Layer
+from ..tables import exact_sums
+from .state import PATCH
 
-NEIGHBOURS = 32
-RADIUS = 1.5  # in smoothing lengths, like all lengths here
-SMOOTHING_COSINES = (0.85, 0.92)  # a pass for each
-FEWEST_AGREEING = 8
-LINK_COSINE = 0.975
-LINK_HEIGHT = 0.7  # along the normal
+LINK_COSINE = 0.975  # between the smoothed normals of two particles in one patch
+LINK_HEIGHT = 0.7  # along the normal, in smoothing lengths
+LINK_MACH_RATIO = 1.5  # of our finder's Mach numbers; a host's fall far more across the layer
 FEWEST_MEMBERS = 4
-GRID = np.float32(2**18)
+SPACING_STEPS = 64  # per e-fold: fine enough for few ties, and far coarser than rounding errors
 HIGHEST_STRENGTH = 1000.0  # keeps sums exact, whatever Mach number a finder reports
+CORE = 0.9  # of the highest Mach - 1 at a place: what has as much is in the core of the layer
+
+# A patch during a refresh. Those of fronts and of unresolved shocks are then kept as a PATCH.
+DRAFT = np.dtype(
+    [
+        *((name, PATCH[name]) for name in PATCH.names or ()),
+        ("count", "i8"),  # of its particles
+        ("strength", "f8"),  # their mean Mach - 1, which is low on the faces of a host's layer
+        ("sampling", "f8"),  # detections per h cubed
+        ("roughness", "f8"),  # the mean squared difference of raw and smoothed normals
+        ("cover", "f8"),  # a first estimate of its area, in h squared, for linking
+        ("ancestor", "i8"),  # the live front that it continues, or -1
+        ("group", "i8"),  # tells fronts apart before they have IDs; -1 for none
+        ("first_key", "u8"),  # the lowest key in that, which does not depend on the ranks
+    ],
+    align=True,
+)
 
 
 class Peaks(NamedTuple):
@@ -37,44 +54,29 @@ class Peaks(NamedTuple):
     numbering: Numbering
 
 
-def neighbours_of(gas: Gas, tree: Tree, box: np.ndarray, ranks: Ranks) -> Neighbourhood:
-    """What `find_peaks` needs of a tree of the particles. Collective."""
-    radius = RADIUS * gas.smoothing_length.astype(np.float64)
-    return Neighbourhood(
-        ranks, box, gas.position, gas.id, gas.position, radius, NEIGHBOURS, tree, ordered=False
-    )
+def find_peaks(
+    gas: Detections, layer: Layer, near: Neighbourhood, box: np.ndarray, ranks: Ranks
+) -> Peaks:
+    """Which particles are in patches, and in which. Collective.
 
-
-def find_peaks(gas: Gas, near: Neighbourhood, box: np.ndarray, ranks: Ranks) -> Peaks:
-    """Which particles are in patches, and in which. Collective."""
-    # On a grid, so that sums do not depend on the order of the neighbours.
-    raw = near.extend(plain(np.rint(gas.normal * GRID) / GRID, np.float32))
-    normal, agreeing = raw[: len(gas)].copy(), np.empty(len(gas), np.uint8)
-    for cosine in SMOOTHING_COSINES:
-        _smooth(near.rows, raw, cosine, normal, agreeing)
-    del raw
-    # A zero normal agrees with nothing.
-    normal[agreeing < FEWEST_AGREEING] = 0
-
-    # Each particle points to its linked neighbour of highest priority, and a patch is all that
-    # leads to one peak. Priorities look random, which bounds patches even on a uniform front.
-    # They come from what does not change with IDs or units; positions only part exact equals.
-    priority = scramble_columns(gas.mach, *gas.normal.T) << np.uint64(32)
-    priority |= scramble_columns(*gas.position.T) >> np.uint64(32)
+    Each particle points to its linked neighbour of highest priority, and a patch is all that leads
+    to one peak. Priorities look random, which bounds patches even on a uniform front. They come
+    from coarse distances between particles, so that the patches stay the same under other IDs,
+    units, origins or noise in the Mach numbers. Only a lattice has ties for the rest to settle.
+    """
+    steps = np.floor(SPACING_STEPS * np.log(layer.spacing.clip(1e-6, 10), dtype=np.float64) + 0.5)
+    priority = scramble_columns(*steps.T + 0.0) << np.uint64(32)
+    priority |= scramble_columns(gas.mach, *gas.position.T) >> np.uint64(32)
     numbering, uphill = Numbering(ranks, len(gas)), np.empty(len(gas), np.int64)
-    position, normal, priority, ids = map(near.extend, (gas.position, normal, priority, gas.id))
     _point_uphill(
         near.rows,
-        position,
-        normal,
-        priority,
-        ids,
+        *map(near.extend, (gas.position, layer.normal, layer.mach, priority, gas.id)),
         plain(gas.smoothing_length, np.float32),
+        np.inf if gas.area is None else LINK_MACH_RATIO,
         periods(box),
         uphill,
     )
-    del position, normal, priority, ids
-    members = np.flatnonzero(agreeing >= FEWEST_AGREEING)
+    members = np.flatnonzero(layer.normal.any(1))
     peak = near.extend(numbering.own)[uphill]
     sampling = _sampling(near, gas, members[uphill[members] == members])
     del uphill
@@ -83,38 +85,21 @@ def find_peaks(gas: Gas, near: Neighbourhood, box: np.ndarray, ranks: Ranks) -> 
 
 
 @kernel
-def _smooth(
-    neighbours: np.ndarray, raw: np.ndarray, cosine: float, normal: np.ndarray, agreeing: np.ndarray
-) -> None:
-    """Replace each normal by the mean of the neighbours' raw normals that agree with it."""
-    for row in range(len(neighbours)):
-        own, total, count = row_of(normal, row), (0.0, 0.0, 0.0), 0
-        if neighbours[row, FEWEST_AGREEING - 1] >= 0:
-            for place in range(NEIGHBOURS):
-                if neighbours[row, place] < 0:
-                    break
-                other = row_of(raw, neighbours[row, place])
-                agrees = dot(own, other) > cosine
-                total = plus(total, (agrees * other[0], agrees * other[1], agrees * other[2]))
-                count += agrees
-        normal[row, 0], normal[row, 1], normal[row, 2] = unit(total)
-        agreeing[row] = count
-
-
-@kernel
 def _point_uphill(
     neighbours: np.ndarray,
     position: np.ndarray,
     normal: np.ndarray,
+    mach: np.ndarray,
     priority: np.ndarray,
     ids: np.ndarray,
     size: np.ndarray,
+    mach_ratio: float,
     period: Period,
     uphill: np.ndarray,
 ) -> None:
     for row in range(len(neighbours)):
         best, here, own = row, row_of(position, row), row_of(normal, row)
-        for place in range(NEIGHBOURS):
+        for place in range(NEIGHBOURS if dot(own, own) else 0):
             other = neighbours[row, place]
             if other < 0:
                 break
@@ -122,15 +107,17 @@ def _point_uphill(
                 priority[other] == priority[best] and ids[other] >= ids[best]
             ):
                 continue
-            if dot(own, row_of(normal, other)) > LINK_COSINE and (
-                abs(dot(own, offset(here, row_of(position, other), period)))
-                < LINK_HEIGHT * size[row]
+            height = dot(own, offset(here, row_of(position, other), period))
+            if (
+                dot(own, row_of(normal, other)) > LINK_COSINE
+                and abs(height) < LINK_HEIGHT * size[row]
+                and max(mach[row], mach[other]) < mach_ratio * min(mach[row], mach[other])
             ):
                 best = other
         uphill[row] = best
 
 
-def _sampling(near: Neighbourhood, gas: Gas, rows: np.ndarray) -> np.ndarray:
+def _sampling(near: Neighbourhood, gas: Detections, rows: np.ndarray) -> np.ndarray:
     """Detections per h cubed around the particles at `rows`; 0 for the others."""
     sampling = np.zeros(len(gas), np.float32)
     reach = np.maximum(near.reach[rows] / gas.smoothing_length[rows], 0.01)
@@ -138,15 +125,15 @@ def _sampling(near: Neighbourhood, gas: Gas, rows: np.ndarray) -> np.ndarray:
     return sampling
 
 
-def patches_of(gas: Gas, found: Peaks, box: np.ndarray) -> np.ndarray:
-    """The patches whose peak particle is on this rank. Collective.
-
-    Returns a table of `key` (the peak's ID), `position`, `normal`, `size` (the smoothing length),
-    `strength` (Mach number - 1), `count` and `sampling` (detections per h cubed around the peak).
-    """
+def patches_of(gas: Detections, layer: Layer, found: Peaks, box: np.ndarray) -> np.ndarray:
+    """The DRAFT patches whose peak particle is on this rank. Collective."""
     members, peaks, sampling, numbering = found
     route = numbering.route(peaks)
-    arrived = Gas(*(route.send(gas.columns[name].take(members, 0)) for name in NEEDED))
+
+    def send(values: np.ndarray) -> np.ndarray:
+        return route.send(values.take(members, 0))
+
+    arrived = replace(gas, obliquity=None, pressure_ratio=None).apply(send)
     peaks, patch, count = np.unique(route.send(peaks), return_inverse=True, return_counts=True)
     peak = gas.take(peaks - numbering.first)
     scale = peak.smoothing_length.astype(np.float64)
@@ -155,13 +142,41 @@ def patches_of(gas: Gas, found: Peaks, box: np.ndarray) -> np.ndarray:
         return (exact_sums(patch, values, len(count)).T / count).T
 
     away = shortest(arrived.position - peak.position[patch], box) / scale[patch, None]
-    patches = table(
-        key=peak.id,
-        position=wrapped(peak.position + mean(away.clip(-100, 100)) * scale[:, None], box),
-        normal=units(mean(arrived.normal)),
-        size=scale * mean((arrived.smoothing_length / scale[patch]).clip(0.1, 10)),
-        strength=mean(np.minimum(arrived.mach - 1, HIGHEST_STRENGTH)),
-        count=count,
-        sampling=sampling[peaks - numbering.first],
-    )
+    mach, error = send(layer.mach), arrived.normal - send(layer.normal)
+    patches = np.zeros(len(count), DRAFT)
+    patches["key"], patches["count"] = peak.id, count
+    patches["position"] = wrapped(peak.position + mean(away.clip(-100, 100)) * scale[:, None], box)
+    patches["normal"] = units(mean(arrived.normal))
+    patches["size"] = scale * mean((arrived.smoothing_length / scale[patch]).clip(0.1, 10))
+    patches["strength"] = mean(np.minimum(mach - 1, HIGHEST_STRENGTH))
+    patches["sampling"] = sampling[peaks - numbering.first]
+    patches["roughness"] = mean(dots(error, error))
+    _set_shock(patches, patch, arrived, mach)
     return patches[count >= FEWEST_MEMBERS]
+
+
+def _set_shock(patches: np.ndarray, patch: np.ndarray, gas: Detections, mach: np.ndarray) -> None:
+    """Geometric means: over a host's core, or by area where our finder has measured that."""
+    if gas.area is None:
+        highest = np.zeros(len(patches), np.float32)
+        np.maximum.at(highest, patch, mach)
+        weight = (mach - 1 >= CORE * (highest[patch] - 1)).astype(np.float64)
+    else:
+        weight = gas.area.clip(1e-3, 10).astype(np.float64)
+
+    def mean(values: np.ndarray | None) -> np.ndarray | float:
+        if values is None:
+            return np.nan
+        logarithm = np.log(values, dtype=np.float64)
+        counted = weight * np.isfinite(logarithm)
+        terms = np.where(counted, logarithm, 0) * counted, counted
+        total, count = (exact_sums(patch, 2**8 * each, len(patches)) for each in terms)
+        return np.exp(total / count)
+
+    with np.errstate(all="ignore"):
+        patches["mach"] = np.maximum(mean(mach), 1)
+        # A host's outliers have too high a speed as well, but the right sound speed.
+        patches["sound_speed"] = mean(
+            None if gas.shock_speed is None else gas.shock_speed / gas.mach
+        )
+        patches["upstream_density"] = mean(gas.upstream_density)

@@ -1,80 +1,121 @@
-"""Label particles by the patches of known fronts: at a refresh, and at any time after it."""
+"""Label particles by the patches of known shocks: at a refresh, and at any time after it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..gas import Gas
+from ..gas import Detections
 from ..geometry.compiled import kernel, plain
 from ..geometry.neighbours import nearest
 from ..geometry.tree import Period, build_tree, periods
 from ..geometry.vectors import dot, offset, plus, row_of, times, unit, units
-from ..labels import FrontIds
-from ..parallel.neighbourhood import Neighbourhood
-from ..parallel.ranks import Ranks
-from .state import expected_travel, moved, tracks_of
+from ..labels import NO_FRONT, Shocks
+from .pairs import pick
+from .state import expected_travel, moved, reach_of, tracks_of
 
 NEIGHBOURS = 12
 RADIUS = 3.0  # in smoothing lengths
 # A patch votes with a Gaussian weight in each of these, against a constant vote for "no front".
 ANGLE_WIDTH, HEIGHT_WIDTH, ACROSS_WIDTH = 0.25, 0.6, 1.0
+ACCRETION_ANGLE_WIDTH = 0.6  # the web bends within a smoothing length
+MACH_WIDTH = 0.25  # in its logarithm; only our finder's Mach numbers are even across the layer
 NO_FRONT_VOTE = 0.005
+NO_SHOCK_VOTE = 0.1  # what a patch must beat if it has only the place to go by, or is no front's
 SPEED_CHANGE = 0.25  # the share by which a front may go faster or slower than it did
 UNKNOWN_TRAVEL = (-0.03, 0.3)  # of its span, for a front whose speed is not known
 WIDENING = 0.1  # of a patch, per distance travelled: fronts grow, and normals are not exact
 MOST_GROWTH = 0.7  # of the logarithm of a front's strength, however long ago it was measured
+LONGEST_TREND = 2.0  # of the time over which it was measured: no trend is trusted further
+
+
+class Voters(NamedTuple):
+    """The patches, as the kernels read them."""
+
+    key: np.ndarray
+    group: np.ndarray  # -1 for an unresolved shock
+    position: np.ndarray
+    normal: np.ndarray
+    size: np.ndarray
+    log_mach: np.ndarray
+    angle_width: np.ndarray
+    slack: np.ndarray  # how far it may be from where it is thought to be, along its normal
+    widening: np.ndarray
 
 
 class Votes(NamedTuple):
-    """Each particle's front, and where it lies on that."""
+    """The row of the patch that fits each particle best, or -1; and the share of its front."""
 
-    shock_id: np.ndarray
+    patch: np.ndarray
     confidence: np.ndarray
-    normal: np.ndarray
-    height: np.ndarray  # above the layer's middle, in smoothing lengths
-    patch: np.ndarray  # the row of `patches` that fits it best, or -1
-    patches: np.ndarray
+
+    def shocks(
+        self, gas: Detections, patches: np.ndarray, box: np.ndarray
+    ) -> tuple[Shocks, np.ndarray]:
+        """Each particle's shock, and its height above the layer's middle in smoothing lengths."""
+        normal, height = np.zeros((len(gas), 3), np.float32), np.zeros(len(gas), np.float32)
+        shape = np.column_stack([patches[name] for name in ("size", "curvature", "height")])
+        places = plain(gas.position), plain(patches["position"]), plain(patches["normal"])
+        _place(self.patch, *places, shape, periods(box), normal, height)
+        shock_id = pick(patches["shock_id"], self.patch, NO_FRONT)
+        if gas.area is not None:  # our finder has measured each particle's own shock
+            return Shocks.own(shock_id, self.confidence, gas), height
+        values = (
+            patches["mach"],
+            patches["mach"] * patches["sound_speed"],
+            patches["upstream_density"],
+        )
+        mach, speed, density = (pick(each.astype(np.float32), self.patch, 0) for each in values)
+        return Shocks(shock_id, self.confidence, mach, normal, speed, density), height
 
 
-def vote_now(gas: Gas, patches: np.ndarray, box: np.ndarray, ranks: Ranks) -> Votes:
-    """The votes of all ranks' patches of this same time. Collective."""
-    radius = RADIUS * plain(gas.smoothing_length)
-    near = Neighbourhood(
-        ranks,
-        box,
-        patches["position"],
-        patches["key"],
-        gas.position,
-        radius,
-        NEIGHBOURS,
-        ordered=False,
+def vote(
+    gas: Detections,
+    rows: np.ndarray,
+    patches: np.ndarray,
+    group: np.ndarray,
+    box: np.ndarray,
+    slack: np.ndarray | float = 0.0,
+    widening: np.ndarray | float = 0.0,
+) -> Votes:
+    """The votes of the `patches` that `rows` lists for each particle, which need have no normal."""
+    voters = Voters(
+        plain(patches["key"], np.uint64),
+        plain(group, np.int64),
+        *(plain(patches[name]) for name in ("position", "normal", "size")),
+        np.log(patches["mach"]),
+        np.where(patches["is_accretion"], ACCRETION_ANGLE_WIDTH, ANGLE_WIDTH),
+        *(np.zeros(len(patches)) + each for each in (slack, widening)),
     )
-    patches = near.extend(patches)
-    at_rest = np.zeros(len(patches))
-    return _votes(gas, near.rows, patches, at_rest, at_rest, box)
+    votes = Votes(np.full(len(gas), -1), np.zeros(len(gas), np.float32))
+    _vote(
+        rows,
+        plain(gas.position),
+        plain(np.empty((0, 3)) if gas.normal is None else gas.normal, np.float32),
+        plain(np.empty(0) if gas.area is None else np.log(gas.mach), np.float32),
+        plain(gas.smoothing_length, np.float32),
+        voters,
+        periods(box),
+        votes,
+    )
+    return votes
 
 
 def vote_later(
-    gas: Gas, patches: np.ndarray, tracks: np.ndarray, time: float, box: np.ndarray
-) -> Votes:
-    """The votes of earlier patches, with their places and Mach numbers brought to `time`."""
+    gas: Detections, patches: np.ndarray, tracks: np.ndarray, time: float, box: np.ndarray
+) -> Shocks:
+    """The shocks of earlier patches, with their places and Mach numbers brought to `time`."""
     track = tracks_of(tracks, patches["shock_id"])
     travel, slack = _travel_range(patches["normal"], track, time)
-    patches = moved(patches, travel, box)
-    growth = (track["growth"] * (time - track["seen"])).clip(-MOST_GROWTH, MOST_GROWTH)
-    patches["mach"] = 1 + (patches["mach"] - 1) * np.exp(growth)
+    patches, longest = moved(patches, travel, box), LONGEST_TREND * track["window"]
+    growth = track["growth"] * (time - track["seen"]).clip(-longest, longest)
+    patches["mach"] = 1 + (patches["mach"] - 1) * np.exp(growth.clip(-MOST_GROWTH, MOST_GROWTH))
     # From the tracks, which all ranks have, so that it does not matter which patches are here.
     radius = RADIUS * plain(gas.smoothing_length) + farthest_travel(tracks, time)[1].max(initial=0)
     tree = build_tree(patches["position"], box, patches["key"])
     rows, _ = nearest(tree, gas.position, NEIGHBOURS, radius, ordered=False)
-    return _votes(gas, rows, patches, slack, WIDENING * (abs(travel) + slack), box)
-
-
-def own_unless(
-    agreed: np.ndarray, mach: np.ndarray, normal: np.ndarray, gas: Gas
-) -> tuple[np.ndarray, np.ndarray]:
-    """The patches' Mach numbers and normals where a model agrees with them; else the gas's own."""
-    return np.where(agreed, mach, gas.mach), np.where(agreed[:, None], normal, gas.normal)
+    widening = WIDENING * (abs(travel) + slack)
+    votes = vote(gas, rows, patches, patches["shock_id"], box, slack, widening)
+    return votes.shocks(gas, patches, box)[0]
 
 
 def farthest_travel(tracks: np.ndarray, time: float) -> tuple[np.ndarray, np.ndarray]:
@@ -88,44 +129,10 @@ def _travel_range(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The middle and the half-width of where each patch may be by now, along its normal."""
     travel, error = expected_travel(normal, tracks, time)
-    low, high = np.multiply.outer(UNKNOWN_TRAVEL, tracks["span"] * np.sign(time - tracks["seen"]))
+    low, high = np.multiply.outer(UNKNOWN_TRAVEL, reach_of(tracks) * np.sign(time - tracks["seen"]))
     unknown = error > abs(high - low) / 2
     slack = np.where(unknown, abs(high - low) / 2, error + SPEED_CHANGE * abs(travel))
     return np.where(unknown, (low + high) / 2, travel), slack
-
-
-def _votes(
-    gas: Gas,
-    rows: np.ndarray,
-    patches: np.ndarray,
-    slack: np.ndarray,
-    widening: np.ndarray,
-    box: np.ndarray,
-) -> Votes:
-    ids, count = FrontIds.none(len(gas)), len(gas)
-    normal, height = np.zeros((count, 3), np.float32), np.zeros(count, np.float32)
-    votes = Votes(ids.shock_id, ids.confidence, normal, height, np.full(count, -1), patches)
-    _vote(
-        rows,
-        plain(gas.position),
-        plain(gas.normal, np.float32),
-        plain(gas.smoothing_length, np.float32),
-        plain(patches["position"]),
-        plain(patches["normal"]),
-        plain(patches["size"]),
-        plain(slack),
-        plain(widening),
-        plain(patches["shock_id"], np.int64),
-        plain(patches["key"], np.uint64),
-        periods(box),
-        votes.shock_id,
-        votes.confidence,
-        votes.patch,
-    )
-    shape = np.column_stack([patches[name] for name in ("size", "curvature", "height")])
-    places, facings = plain(patches["position"]), plain(patches["normal"])
-    _place(votes.patch, plain(gas.position), places, facings, shape, periods(box), normal, height)
-    return votes
 
 
 @kernel
@@ -133,50 +140,59 @@ def _vote(
     rows: np.ndarray,
     position: np.ndarray,
     normal: np.ndarray,
+    log_mach: np.ndarray,
     size: np.ndarray,
-    patch_position: np.ndarray,
-    patch_normal: np.ndarray,
-    patch_size: np.ndarray,
-    slack: np.ndarray,
-    widening: np.ndarray,
-    patch_front: np.ndarray,
-    key: np.ndarray,
+    voters: Voters,
     period: Period,
-    shock_id: np.ndarray,
-    confidence: np.ndarray,
-    best_patch: np.ndarray,
+    result: Votes,
 ) -> None:
-    patches, highest = np.empty(NEIGHBOURS, np.int64), np.empty(NEIGHBOURS)
-    fronts, votes = np.empty(NEIGHBOURS, np.int64), np.empty(NEIGHBOURS)
+    patches, highest, votes = (
+        np.empty(NEIGHBOURS, np.int64),
+        np.empty(NEIGHBOURS),
+        np.empty(NEIGHBOURS),
+    )
+    key, group, least = voters.key, voters.group, NO_FRONT_VOTE if len(normal) else NO_SHOCK_VOTE
     for row in range(len(rows)):
-        voted, total = 0, NO_FRONT_VOTE
+        voted, total = 0, least
         for place in range(NEIGHBOURS):
             patch = rows[row, place]
             if patch < 0:
                 break
-            facing = row_of(patch_normal, patch)
-            gap = offset(row_of(patch_position, patch), row_of(position, row), period)
-            height = abs(dot(gap, facing))
-            scale = min((size[row] + patch_size[patch]) / 2, 2 * min(size[row], patch_size[patch]))
-            misfit = (2 - 2 * dot(facing, row_of(normal, row))) / ANGLE_WIDTH**2
-            misfit += (max(height - slack[patch], 0.0) / (HEIGHT_WIDTH * scale)) ** 2
-            misfit += (dot(gap, gap) - height**2) / (ACROSS_WIDTH * scale + widening[patch]) ** 2
+            facing, theirs = row_of(voters.normal, patch), voters.size[patch]
+            gap = offset(row_of(voters.position, patch), row_of(position, row), period)
+            height, scale = (
+                abs(dot(gap, facing)),
+                min((size[row] + theirs) / 2, 2 * min(size[row], theirs)),
+            )
+            misfit = (max(height - voters.slack[patch], 0.0) / (HEIGHT_WIDTH * scale)) ** 2
+            misfit += (dot(gap, gap) - height**2) / (
+                ACROSS_WIDTH * scale + voters.widening[patch]
+            ) ** 2
+            if len(normal):
+                misfit += (2 - 2 * dot(facing, row_of(normal, row))) / voters.angle_width[
+                    patch
+                ] ** 2
+            if len(log_mach):
+                misfit += ((log_mach[row] - voters.log_mach[patch]) / MACH_WIDTH) ** 2
             # Rounded, so that sums do not depend on the order of the patches.
             vote, slot = np.rint(np.exp(-misfit / 2) * 2.0**48) / 2.0**48, 0
-            while slot < voted and fronts[slot] != patch_front[patch]:
+            while slot < voted and group[patches[slot]] != group[patch]:
                 slot += 1
             if slot == voted:
-                fronts[slot], votes[slot], voted = patch_front[patch], 0.0, voted + 1
-                highest[slot] = -1.0
+                votes[slot], highest[slot], voted = 0.0, -1.0, voted + 1
             if vote > highest[slot] or (vote == highest[slot] and key[patch] < key[patches[slot]]):
                 patches[slot], highest[slot] = patch, vote
             votes[slot] += vote
-            total += vote
-        best = NO_FRONT_VOTE
+            total += vote * (group[patch] >= 0)
+        winner, best, unresolved = -1, least, -1
         for slot in range(voted):
-            if votes[slot] > best or (votes[slot] == best and fronts[slot] < shock_id[row]):
-                best, best_patch[row] = votes[slot], patches[slot]
-                shock_id[row], confidence[row] = fronts[slot], best / total
+            patch = patches[slot]
+            if group[patch] < 0:
+                unresolved = patch if votes[slot] > NO_SHOCK_VOTE else -1
+            elif votes[slot] > best or (votes[slot] == best > least and key[patch] < key[winner]):
+                winner, best = patch, votes[slot]
+        result.patch[row] = winner if winner >= 0 else unresolved
+        result.confidence[row] = best / total if winner >= 0 else 0.0
 
 
 @kernel

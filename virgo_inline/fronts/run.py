@@ -10,17 +10,19 @@ import numpy as np
 
 from ..cosmic_rays.injection import Injection
 from ..errors import AnyPath, ModelError, VirgoError
-from ..gas import Gas, detections
+from ..gas import Detections, Gas, candidates, detections
 from ..labels import Labels
 from ..models.folder import Model, load_model
 from ..parallel.ranks import Ranks
 from ..run.folder import FRONTS, latest_before
 from ..run.stopwatch import Stopwatch
 from ..run.writer import RunWriter
-from ..settings import LinkingSettings, Settings
+from ..settings import GAS_SHOCKS, HOST_SHOCKS, LinkingSettings, Settings, UnitSettings
+from ..shocks.frame import Frame
+from ..shocks.source import Origin, ShockSource, fingerprint
 from ..tables import table
 from .finder import Found, FrontFinder
-from .history import fingerprint, restore, stored_form
+from .history import restore, stored_form
 from .serving import Server, judge
 from .state import FrontState
 
@@ -49,8 +51,10 @@ class FrontRun:
         self._state, self._server = FrontState(), Server.of_model(self.model, box)
         self._served: dict[str, float] = {}  # since the last output, with its greatest age
         self.needs_refresh = False  # since gas has come that the patches here do not cover
+        self.source = ShockSource(settings, box, ranks)
         if writer:
             writer.claim(FRONTS, self._identity())
+            self.source.name = ranks.from_first(self._stored_source)
             if not self._frozen and (state := self._stored_state(math.inf)).last_output >= 0:
                 compile_kernels(ranks)
                 self._state, self._server = state, Server.of_fronts(state, None, box, ranks)
@@ -70,6 +74,8 @@ class FrontRun:
         identity |= {
             f"cosmic_rays.{name}": value for name, value in self._injection.record().items()
         }
+        for name in ("temperature_floor", "molecular_weight"):
+            identity[f"shocks.{name}"] = getattr(self._settings.shocks, name)
         if self._frozen and self.model:
             return identity | {
                 "model": self.model.fingerprint,
@@ -91,23 +97,31 @@ class FrontRun:
         """Label this rank's gas."""
         if not math.isfinite(time):
             raise VirgoError(f"the time is {time}; it must be finite")
-        rows, shocked = detections(gas, self._box)
+        if self.source.name == GAS_SHOCKS or (self.source.name is None and gas.mach is None):
+            rows, shocked = candidates(gas, self._box)
+        else:
+            rows, shocked = detections(gas, self._box)
         if not self.needs_refresh and not self._server.covers(shocked):
             log.warning("gas has come to this rank since the last refresh, and may miss its fronts")
             self.needs_refresh = True
-        labels, name, age = self._server.label(shocked, time, self._injection)
+        shocks, name, age = self._server.label(shocked, time)
         self._served[name] = np.fmax(self._served.get(name, np.nan), age)
-        labels.write(rows, out)
+        frame = Frame.of(
+            self._settings, self._settings.units.updated(vars(gas.units or UnitSettings())), time
+        )
+        self._injection.labels(shocks, shocked).write(rows, out, frame.states)
 
     def refresh(self, time: float, gas: Gas, out: Labels, output: Stopwatch | None = None) -> int:
         """Label all ranks' gas, and write the `output` if there is one. Counts the fronts."""
         ranks, number = self._ranks, None if output is None else output.number
-        rows, shocked = detections(gas, self._box)
+        rows, shocked, origin = self.source.detect(gas, time)
         server, record = self._server, dict[str, Any](time=time, labelled_by="linking")
-        found = self._find(time, shocked, number)
+        found = self._find(origin.frame, shocked, number)
         state = self._state if self._frozen else found.state
         if self._frozen and self.model:
             record["labelled_by"] = self.model.classifier.name
+            if origin.source == GAS_SHOCKS:  # between refreshes, it has no normals for the model
+                server = Server.of_fronts(found.state, gas, self._box, ranks)
         else:
             server = Server.of_fronts(state, gas, self._box, ranks)
             if self.model:
@@ -115,21 +129,23 @@ class FrontRun:
                 server = replace(server, model=self.model, model_ids=verdict.ids)
                 record["model"] = {"time": self.model.time, "agreement": verdict.agreement}
         if output is not None:
-            self._write(output, record, shocked, found)
+            used = gas if origin.source == GAS_SHOCKS else shocked
+            record["fingerprint"] = fingerprint(used, origin.source, ranks)
+            self._write(output, record, shocked, origin, found)
             state = replace(state, events=state.events[:0], last_output=output.number)
         ranks.barrier()
         self._state, self._server, self.needs_refresh = state, server, False
-        self._served = {} if output else self._served
-        found.labels.write(rows, out)
+        self._served, self.source.name = {} if output else self._served, origin.source
+        found.labels.write(rows, out, origin.frame.states)
         return len(found.tables.get("fronts", ()))
 
-    def _find(self, time: float, gas: Gas, number: int | None) -> Found:
+    def _find(self, frame: Frame, gas: Detections, number: int | None) -> Found:
         compile_kernels(self._ranks)
         finder = FrontFinder(self._box, self._settings.linking, self._ranks, self._injection)
         if self._frozen and self.model:
             model = self.model.classifier
-            return finder.find(gas, time, FrontState(), is_output=number is not None, frozen=model)
-        state, namer = self._state, None
+            return finder.find(gas, frame, FrontState(), is_output=number is not None, frozen=model)
+        state, namer, time = self._state, None, frame.time
         if time < state.time or (number is not None and number <= state.last_output):
             if self._writer is None:
                 raise VirgoError(f"the time has gone back from {state.time:g} to {time:g}")
@@ -139,7 +155,19 @@ class FrontRun:
         if self.model and state.time == -math.inf:
             # The IDs that the model gave until now stay with their fronts.
             state, namer = replace(state, next_id=self.model.fronts), self.model.classifier
-        return finder.find(gas, time, state, is_output=number is not None, namer=namer)
+        return finder.find(gas, frame, state, is_output=number is not None, namer=namer)
+
+    def _stored_source(self) -> str | None:
+        """Whose shocks the run folder has. Format 1 does not say, and has the host's."""
+        assert self._writer
+        records = (output.record() for output in reversed(self._writer.outputs(FRONTS)))
+        stored = next(filter(None, (each.get("shocks", HOST_SHOCKS) for each in records)), None)
+        if stored and self.source.name not in (None, stored):
+            raise VirgoError(
+                f"{self._writer.name}: holds another run, whose shocks are the {stored}'s, "
+                f"not the {self.source.name}'s; choose another folder"
+            )
+        return stored or self.source.name
 
     def _stored_state(self, time: float, number: float = math.inf) -> FrontState:
         writer = self._writer
@@ -147,19 +175,24 @@ class FrontRun:
         output = self._ranks.from_first(lambda: latest_before(writer.outputs(FRONTS), time, number))
         return restore(output, self._ranks)
 
-    def _write(self, output: Stopwatch, record: dict[str, Any], gas: Gas, found: Found) -> None:
+    def _write(
+        self, output: Stopwatch, record: dict[str, Any], gas: Gas, origin: Origin, found: Found
+    ) -> None:
         ranks, labels = self._ranks, found.labels
         assert self._writer
         facts, tables = stored_form(found.state, ranks)
-        tables["particles"] = table(
-            id=gas.id, shock_id=labels.shock_id.astype(np.int32), confidence=labels.confidence
+        columns = labels.columns | {"shock_id": labels.shock_id.astype(np.int32)}
+        tables["particles"] = table(id=gas.id, **columns)
+        counts = len(gas), np.count_nonzero((labels.mach > 0) & (labels.shock_id < 0))
+        record |= dict(
+            zip(("detections", "unresolved"), ranks.reduce(counts).tolist(), strict=True)
         )
         record |= facts | found.facts
         record |= {
-            "detections": ranks.offset(len(gas))[1],
-            "fingerprint": fingerprint(gas, ranks),
+            "shocks": origin.source,
+            "molecular_weight": self._settings.shocks.molecular_weight,
             "classify_served_by": self._served_anywhere(),
-            "units": asdict(self._settings.units),
+            "units": asdict(origin.units),
             "cosmic_rays": self._injection.record(),
         }
         self._writer.write(FRONTS, output, record, tables | found.tables, not self._frozen)
@@ -189,4 +222,4 @@ def rehearse() -> None:
     normal, mach = np.tile([0.0, 0, 1], (count, 1)), np.full(count, 2.0)
     _, gas = detections(Gas(np.arange(count), position, normal, mach, mach / 2), box)
     finder = FrontFinder(box, LinkingSettings(), Ranks())
-    finder.find(gas, 1, finder.find(gas, 0, FrontState()).state, is_output=True)
+    finder.find(gas, Frame(1.0), finder.find(gas, Frame(), FrontState()).state, is_output=True)

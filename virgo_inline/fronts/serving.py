@@ -4,23 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..cosmic_rays.injection import Injection
-from ..gas import Gas
+from ..gas import Detections, Gas
 from ..geometry.scramble import scramble_columns
-from ..labels import NO_FRONT, FrontIds, Labels
+from ..labels import NO_FRONT, FrontIds, Labels, Shocks
 from ..models.folder import Model
 from ..parallel.domains import bounding_boxes, near_ranks
 from ..parallel.ranks import Ranks
 from ..parallel.route import Route
 from ..tables import sum_by_key
-from .pairs import pick
-from .references import RADIUS, farthest_travel, own_unless, vote_later
-from .state import FrontState, tracks_of
+from .references import RADIUS, farthest_travel, vote_later
+from .state import FrontState, reach_of, tracks_of
 
 LEAST_AGREEMENT, LEAST_RECALL = 0.98, 0.9  # over all fronts, and for each
 FARTHEST_TRAVEL = 0.5  # in smoothing lengths, of any front since the model was last checked
 SAMPLE, SAMPLE_VALUES = 2**17, 2**24  # the model is checked on so many particles, or probabilities
-MOST_SHARED_PATCHES = 2**17  # up to here every rank keeps all: 9 MB
+MOST_SHARED_PATCHES = 2**17  # up to here every rank keeps all: 19 MB
 
 
 @dataclass(frozen=True)
@@ -74,36 +72,31 @@ class Server:
     @staticmethod
     def of_fronts(state: FrontState, gas: Gas | None, box: np.ndarray, ranks: Ranks) -> "Server":
         """The fronts near all of this rank's `gas`, shocked or not. Collective."""
-        patches, covered = state.patches[state.are_live(state.patches)], None
+        missed = state.tracks["shock_id"][state.tracks["missed_refreshes"] > 0]
+        patches, covered = state.patches[~np.isin(state.patches["shock_id"], missed)], None
         if ranks.size == 1 or ranks.offset(len(patches))[1] <= MOST_SHARED_PATCHES:
             patches = ranks.gather_everywhere(patches)
         else:
             boxes = bounding_boxes(_corners(gas), ranks)
             # Once a front has gone further than its own size, old patches say little anyway.
-            reach = tracks_of(state.tracks, patches["shock_id"])["span"]
+            reach = reach_of(tracks_of(state.tracks, patches["shock_id"]))
             pairs = near_ranks(patches["position"], reach, boxes, box)
             patches, covered = Route(ranks, *pairs).send(patches), boxes[ranks.rank]
         return Server(box, state=replace(state, patches=patches), covered=covered)
 
-    def label(self, gas: Gas, time: float, injection: Injection) -> tuple[Labels, str, float]:
-        """The labels, what gave them, and the age of that; NaN where it is not known."""
-        ids, mach, normal = FrontIds.none(len(gas)), gas.mach, gas.normal
-        name, age = "nothing", np.nan
+    def label(self, gas: Detections, time: float) -> tuple[Shocks, str, float]:
+        """The shocks, what gave them, and the age of that; NaN where it is not known."""
+        shocks, name, age = Shocks.none(len(gas)), "nothing", np.nan
         if self.state is not None:
-            votes = vote_later(gas, self.state.patches, self.state.live_tracks, time, self.box)
-            ids, normal = FrontIds(votes.shock_id, votes.confidence), votes.normal
-            mach = pick(votes.patches["mach"], votes.patch, 0).astype(np.float32)
+            shocks = vote_later(gas, self.state.patches, self.state.live_tracks, time, self.box)
             name, age = "references", time - self.state.time
-        if self.model and self.model_ids is not None and not self._has_moved(time):
+        may_guess = gas.normal is not None and not self._has_moved(time)
+        if self.model and self.model_ids is not None and may_guess:
             guess = self.model.classifier.predict(gas.position, gas.normal)
-            shock_id = self.model_ids[guess.shock_id]
-            mach, normal = own_unless(shock_id == ids.shock_id, mach, normal, gas)
-            ids, name = (
-                FrontIds(shock_id, guess.confidence * (shock_id >= 0)),
-                self.model.classifier.name,
-            )
+            shock_id, name = self.model_ids[guess.shock_id], self.model.classifier.name
+            shocks = shocks.named(FrontIds(shock_id, guess.confidence * (shock_id >= 0)), gas)
             age = np.nan if self.model.time is None else time - self.model.time
-        return injection.labels(ids, mach, normal, gas), name, age
+        return shocks, name, age
 
     def covers(self, gas: Gas) -> bool:
         """Whether the detections are where this rank's gas was at the refresh."""

@@ -19,7 +19,7 @@ STIFFNESS = 0.2  # in smoothing lengths squared: holds the fit flat where neighb
 
 def fit_shapes(
     patches: np.ndarray, others: np.ndarray, rows: np.ndarray, box: np.ndarray
-) -> dict[str, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray]:
     """Each patch's fitted `normal` and `curvature`, which is positive for an expanding shell."""
     normal, curvature = patches["normal"].copy(), np.zeros(len(patches))
     _fit(
@@ -33,7 +33,7 @@ def fit_shapes(
         normal,
         curvature,
     )
-    return {"normal": normal, "curvature": curvature}
+    return normal, curvature
 
 
 @kernel

@@ -1,25 +1,54 @@
-"""Tell small fronts from clutter that happens to line up, which is as wide but much thinner."""
+"""Tell a host finder's clutter from small fronts and from unresolved shocks."""
+
+import logging
 
 import numpy as np
 
 from ..parallel.ranks import Ranks
-from ..tables import extended, sum_by_key
+from ..tables import sum_by_key
 
 SURE_AREA = 2.5  # of the least area: a larger group is a front however it is sampled
 THINNEST = 0.7  # in smoothing lengths: a smaller one must fill a layer of the least area so thick
 FULL_SAMPLING = 0.99  # the quantile of patches that shows how many particles a kernel holds
 EDGES = 2.0 ** np.arange(-2, 14, 1 / 16)
+FEWEST_IN_KERNEL = 18  # codes have 32 or more, and an h that is no support radius holds about 10
+# A real shock's normals come from a smoothed field, and so scatter little among neighbours.
+ROUGHEST, FEWEST_COMPANIONS = 0.035, 12  # in radians squared, and in particles
+
+log = logging.getLogger("virgo_inline")
 
 
-def drop_shocklets(patches: np.ndarray, min_area: float, ranks: Ranks) -> np.ndarray:
-    """The grouped patches, without the small groups that hold too few particles. Collective."""
+def full_sampling(patches: np.ndarray, ranks: Ranks) -> float:
+    """Detections per h cubed where all of the gas is detected. Collective."""
     counts = np.bincount(np.searchsorted(EDGES[:-1], patches["sampling"]), minlength=len(EDGES))
     below = np.cumsum(ranks.reduce(counts))
-    sampling = EDGES[np.searchsorted(below, FULL_SAMPLING * below[-1])]
+    return float(EDGES[np.searchsorted(below, FULL_SAMPLING * below[-1])])
+
+
+def drop_thin_groups(patches: np.ndarray, min_area: float, sampling: float, ranks: Ranks) -> None:
+    """Dissolve small groups of too few particles: clutter that happens to line up. Collective."""
     members = patches[patches["group"] >= 0]
-    values = np.column_stack([members["area"], members["count"]])
+    values = np.column_stack([members["cover"], members["count"]])
     totals = sum_by_key(members["group"][:, None], values, ranks)
     area, count = totals["sums"].T
     thin = (area < SURE_AREA * min_area) & (count < THINNEST * min_area * sampling)
-    dropped = np.isin(patches["group"], ranks.from_first(lambda: totals["key"][thin, 0]))
-    return extended(patches, group=np.where(dropped, -1, patches["group"]))
+    patches["group"][
+        np.isin(patches["group"], ranks.from_first(lambda: totals["key"][thin, 0]))
+    ] = -1
+
+
+def are_clutter(patches: np.ndarray, companions: np.ndarray) -> np.ndarray:
+    """Which patches are neither on a front nor in an unresolved shock."""
+    is_smooth = (patches["roughness"] < ROUGHEST) & (companions >= FEWEST_COMPANIONS)
+    return (patches["group"] < 0) & ~is_smooth
+
+
+def flag_small_kernels(fronts: np.ndarray, sampling: float) -> None:
+    """Mark the catalogue's fronts as sparse, and say why, if smoothing lengths hold too few."""
+    if len(fronts) and (held := 4 / 3 * np.pi * sampling) < FEWEST_IN_KERNEL:
+        fronts["is_sparse"] = True
+        log.warning(
+            "a smoothing length holds at most %d detections. Unless the host's finder marks a "
+            "single layer of cells, it is not the kernel's support radius, and fronts may be joined",
+            held,
+        )

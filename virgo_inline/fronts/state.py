@@ -5,18 +5,26 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..geometry.vectors import dots, wrapped
+from ..survey.powers import POWERS
 
+ACCRETION_REACH = 5.0  # in smoothing lengths: the web is vast, but stays where its haloes are
+
+# A small piece of a shock's surface, in the units of the input.
 PATCH = np.dtype(
     [
-        ("key", "u8"),
+        ("key", "u8"),  # the ID of one of its particles
         ("position", "f8", 3),
         ("normal", "f8", 3),
-        ("size", "f8"),
-        ("shock_id", "i8"),
+        ("size", "f8"),  # its smoothing length
+        ("shock_id", "i8"),  # -1 in an unresolved shock
         ("area", "f8"),
         ("curvature", "f8"),
         ("height", "f8"),  # of the layer's middle, along the normal
         ("mach", "f8"),
+        ("sound_speed", "f8"),  # upstream; like a shock's speed, times the scale factor
+        ("upstream_density", "f8"),
+        *((name, "f8") for name in POWERS),  # measured at outputs only
+        ("is_accretion", "?"),
     ]
 )
 TRACK = np.dtype(
@@ -28,12 +36,13 @@ TRACK = np.dtype(
         ("speed", "f8"),  # along a normal n, it moves at speed + drift . n
         ("drift", "f8", 3),
         ("speed_error", "f8"),  # infinite until it has been seen to move
-        ("strength", "f8"),  # its Mach number - 1 at `strength_time`; 0 until it is measured
-        ("strength_time", "f8"),
+        ("strength", "f8"),  # its mean Mach number - 1
         ("growth", "f8"),  # of the logarithm of that, per time
+        ("window", "f8"),  # the time over which speed and growth are means; 0 until they are known
         ("missed_refreshes", "i8"),
         ("missed_outputs", "i8"),
         ("merged", "i8"),  # 1 if it was missed because another front took it in
+        ("is_accretion", "?"),
     ]
 )
 EVENT = np.dtype([("event_time", "f8"), ("event", "U8"), ("shock_id", "i8"), ("other_id", "i8")])
@@ -61,8 +70,16 @@ class FrontState:
 
 
 def tracks_of(tracks: np.ndarray, shock_id: np.ndarray) -> np.ndarray:
-    """The track of each ID."""
-    return tracks[np.searchsorted(tracks["shock_id"], shock_id)]
+    """The track of each ID. One that has none, such as an unresolved shock's, is at rest."""
+    rows = np.searchsorted(tracks["shock_id"], shock_id)
+    tracks = np.concatenate([tracks, np.zeros(1, TRACK)])
+    return tracks[np.where(tracks["shock_id"][rows] == shock_id, rows, -1)]
+
+
+def reach_of(tracks: np.ndarray) -> np.ndarray:
+    """The length in proportion to which each front may have moved, if its speed is not known."""
+    longest = np.where(tracks["is_accretion"], ACCRETION_REACH * tracks["size"], np.inf)
+    return np.minimum(tracks["span"], longest)
 
 
 def expected_travel(

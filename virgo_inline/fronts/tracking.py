@@ -12,6 +12,7 @@ from .state import EVENT, TRACK, FrontState
 LEAST_OVERLAP = 0.25  # of the smaller of a group and an earlier front, for one to be the other
 MOST_MISSED_OUTPUTS, MOST_MISSED_REFRESHES = 1, 64
 POSITION_ERROR = 0.25  # of a front as a whole, in smoothing lengths
+MEMORY = 0.5  # in smoothing lengths of travel, over which earlier speeds fade by a factor e
 SOURCES = LIVE, MISSED, MODEL = range(3)  # where a candidate ID is from, in order of preference
 
 Event = tuple[float, str, int, int]
@@ -22,6 +23,8 @@ class Groups(NamedTuple):
 
     area: np.ndarray  # in smoothing lengths squared
     size: np.ndarray
+    strength: np.ndarray  # Mach - 1
+    is_accretion: np.ndarray
 
 
 class Overlaps(NamedTuple):
@@ -58,11 +61,10 @@ def track(
     found, events = np.zeros(len(ids), TRACK), list[Event]()
     found["shock_id"], found["seen"], found["speed_error"] = ids, time, np.inf
     found["span"], found["size"] = np.sqrt(groups.area) * groups.size, groups.size
+    found["strength"], found["is_accretion"] = groups.strength, groups.is_accretion
     for group, (shock_id, new) in enumerate(zip(ids.tolist(), found, strict=True)):
         if shock_id in before:
-            _update_speed(new, before[shock_id], overlaps, inherited[shock_id])
-            for name in ("strength", "strength_time", "growth"):
-                new[name] = before[shock_id][name]
+            _update_motion(new, before[shock_id], overlaps, inherited[shock_id])
             if before[shock_id]["missed_refreshes"]:
                 events.append((time, "return", shock_id, -1))
         elif group in parent:
@@ -109,12 +111,15 @@ def _remember(
 
 
 def _copy_motion(new: np.void, old: np.void) -> None:
-    for name in ("speed", "drift", "speed_error"):
+    for name in ("speed", "drift", "speed_error", "growth", "window"):
         new[name] = old[name]
 
 
-def _update_speed(new: np.void, old: np.void, overlaps: Overlaps, row: int) -> None:
-    """Weigh the speed just measured against the earlier one: a short interval says little."""
+def _update_motion(new: np.void, old: np.void, overlaps: Overlaps, row: int) -> None:
+    """Take the means of speed and growth over the time in which the front went its last MEMORY.
+
+    One short interval is mostly noise. But the errors of consecutive ones cancel in such a mean.
+    """
     _copy_motion(new, old)
     elapsed = float(new["seen"] - old["seen"])
     if elapsed <= 0:
@@ -123,12 +128,12 @@ def _update_speed(new: np.void, old: np.void, overlaps: Overlaps, row: int) -> N
     # On a flat front, drift cannot be told from speed; the penalty then leaves it at zero.
     penalty = np.diag([0, 1, 1, 1]) * (0.002 * products[0, 0] + 0.5)
     fit = np.linalg.solve(products + penalty, overlaps.travel[row]) * old["size"] / elapsed
-    error, weight = POSITION_ERROR * new["size"] / elapsed, 1.0
-    if np.isfinite(old["speed_error"]):
-        # The true speed changes as the front travels.
-        travelled = max(abs(old["speed"]), abs(fit[0])) * elapsed / new["size"]
-        earlier = np.hypot(old["speed_error"], (fit[0] - old["speed"]) * min(travelled, 1e3))
-        weight = earlier**2 / (earlier**2 + error**2)
+    travelled = max(abs(old["speed"]), abs(fit[0])) * elapsed / new["size"]
+    new["window"] = old["window"] * np.exp(-travelled / MEMORY) + elapsed
+    weight = elapsed / new["window"]
     new["speed"] += weight * (fit[0] - old["speed"])
     new["drift"] += weight * (fit[1:] - old["drift"])
-    new["speed_error"] = error * np.sqrt(weight)
+    new["speed_error"] = POSITION_ERROR * new["size"] / new["window"]
+    if old["strength"] > 0 and not new["is_accretion"]:  # the web has no one trend
+        growth = np.log(new["strength"] / old["strength"]) / elapsed
+        new["growth"] += weight * (growth - old["growth"])

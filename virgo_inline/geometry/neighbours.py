@@ -172,32 +172,3 @@ def _sort(
                         tags[other] == tags[each] and other < each
                     )
         squared[before], slots[before] = mine, spare_slots[each]
-
-
-@inlined
-def within(
-    tree: Tree,
-    point: np.ndarray,
-    radius: float,
-    found: np.ndarray,
-    stack: np.ndarray,
-    squared: np.ndarray,
-) -> int:
-    """List the rows within `radius` in `found`, which has room for all and one more; count them."""
-    rows, leaves, _, bounds, nodes, _, period = tree
-    stack[0], depth, count = 0, 1, 0
-    while depth:
-        depth -= 1
-        node = stack[depth]
-        if gap_squared(bounds, node, point, period) > radius * radius:
-            continue
-        if nodes[node, 2]:
-            stack[depth], stack[depth + 1] = nodes[node, 2], node + 1
-            depth += 2
-            continue
-        start = nodes[node, 0]
-        leaf_distances(leaves, start // LEAF, point, period, squared)
-        for slot in range(start, nodes[node, 1]):
-            found[count] = rows[slot]
-            count += squared[slot - start] <= radius * radius
-    return count

@@ -29,14 +29,6 @@ def wrapped(position: np.ndarray, box: np.ndarray) -> np.ndarray:
     return position - box * np.floor(position / np.where(box > 0, box, np.inf))
 
 
-def periodic_mean(position: np.ndarray, share: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """The mean of positions whose weights sum to 1, taken around their mean on a circle."""
-    angle = position * (2 * np.pi / np.where(box > 0, box, np.inf))
-    sine, cosine = ((share[:, None] * each(angle)).sum(0) for each in (np.sin, np.cos))
-    start = np.arctan2(sine, cosine) * box / (2 * np.pi)
-    return wrapped(start + (share[:, None] * shortest(position - start, box)).sum(0), box)
-
-
 @inlined
 def row_of(vectors: np.ndarray, row: int) -> Vector:
     return float(vectors[row, 0]), float(vectors[row, 1]), float(vectors[row, 2])

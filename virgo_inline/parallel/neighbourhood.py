@@ -45,7 +45,7 @@ class Neighbourhood:
         self._ghosts = Route(ranks, *np.divmod(wanted, max(len(points), 1)))
 
         ghost_points, ghost_keys = self._ghosts.send(points), self._ghosts.send(keys)
-        border = np.unique(asked)
+        self.ghost_count, border = len(ghost_keys), np.unique(asked)
         own = np.unique(self.rows[border])
         own = own[own >= 0]
         tree = build_tree(np.vstack([points[own], ghost_points]), box, np.r_[keys[own], ghost_keys])

@@ -1,5 +1,7 @@
 """Moving rows between ranks, and bringing answers back."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .ranks import Ranks, share
@@ -57,8 +59,13 @@ class Numbering:
 
     def fetch(self, numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The `values` of the numbered rows, wherever they are."""
+        return self.fetcher(numbers)(values)
+
+    def fetcher(self, numbers: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """A collective function that does `fetch` for the same rows of any values."""
         route = self.route(numbers)
-        return route.reply(values.take(route.send(numbers) - self.first, 0))
+        rows = route.send(numbers) - self.first
+        return lambda values: route.reply(values.take(rows, 0))
 
     def collect(self, numbers: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Send values to their numbered rows. Returns those that arrive, and their own rows."""

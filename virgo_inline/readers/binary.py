@@ -8,25 +8,22 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from ..errors import VirgoError
+from ..fields import FIELDS
 from ..gas import box_sides
 from ..settings import InputSettings
 from . import records
 from .part import GAS, VECTORS, Header, comoving_fact, read_rows
-from .records import HEADER_BYTES, WRAP, Layout, Record
+from .records import GADGET4_TYPES, HEADER_BYTES, WRAP, Layout, Record
 
 TYPES = range(6)
 GROUPS, SUBHALOS, MEMBERS = range(3)  # what the types stand for in a SUBFIND catalogue
 # Each field's label, kind of number, and the particle types that its block holds, in order.
 BLOCKS = {
+    **{name: (each.blocks[0], "f", [GAS]) for name, each in FIELDS.items() if each.blocks},
     "id": ("ID", "u", TYPES),
     "position": ("POS", "f", TYPES),
+    "velocity": ("VEL", "f", TYPES),
     "mass": ("MASS", "f", TYPES),
-    "normal": ("SHNR", "f", [GAS]),
-    "mach": ("MACH", "f", [GAS]),
-    "smoothing_length": ("HSML", "f", [GAS]),
-    "shock_speed": ("SHSP", "f", [GAS]),
-    "upstream_density": ("SHRH", "f", [GAS]),
-    "obliquity": ("SHOB", "f", [GAS]),
     "group_lengths": ("GLEN", "u", [GROUPS]),
     "group_subhalos": ("NSUB", "u", [GROUPS]),
     "group_mass": ("MTOT", "f", [GROUPS]),
@@ -39,7 +36,9 @@ BLOCKS = {
 ENTRY = "4s8s7i"  # of INFO: a label, a type, the dimension, and whether each particle type is there
 ENTRY_BYTES, MOST_ENTRIES = 40, 1000
 WIDTHS = {"FLOAT": 4, "DOUBLE": 8, "LONG": 4, "LLONG": 8, "FLOAT16": 2}
-FIRST_BLOCKS = ("POS", "VEL", "ID", "MASS")  # of every format-1 file; the rest depend on the build
+# Of every format-1 file; the rest depend on the build. Gadget-2 and 3 add NE and NH with cooling.
+FIRST_BLOCKS, COOLING_BLOCKS = ("POS", "VEL", "ID", "MASS", "U", "RHO"), ("NE", "NH")
+COOLING_FLAG = slice(120, 124)
 
 
 class Entry(NamedTuple):
@@ -60,12 +59,17 @@ class BinaryPart:
         }
         with Path(path).open("rb") as file:
             (label, head), *blocks = records.walk(file, layout)
-            if label not in ("", "HEAD") or head.length != HEADER_BYTES:
-                raise VirgoError(f"has no header of {HEADER_BYTES} bytes, as Gadget-2 and 3 write")
-            self.header = _parse_header(records.read(file, head), self._order)
+            if label not in ("", "HEAD") or head.length not in (HEADER_BYTES, *GADGET4_TYPES):
+                raise VirgoError("has no header of a length that Gadget-2, 3 or 4 writes")
+            raw, is_classic = records.read(file, head), head.length == HEADER_BYTES
+            self.header = (_parse_header if is_classic else _parse_gadget4_header)(raw, self._order)
+            self._has_cooling = is_classic and any(raw[COOLING_FLAG])
             self._info = self._take_info(file, blocks)
         self._is_named = layout.has_labels or bool(self._info or settings.blocks)
         self._records = dict(blocks) if layout.has_labels else self._name(blocks, settings.blocks)
+        for name in FIELDS.keys() - settings.names.keys():  # P-Gadget3 has labels of its own
+            if found := [label for label in FIELDS[name].blocks if label in self._records]:
+                self._blocks[name] = (found[0], *BLOCKS[name][1:])
         self.is_catalogue = "POS" not in self._records and (
             "GLEN" in self._records or not any(self.header.counts)
         )
@@ -112,7 +116,8 @@ class BinaryPart:
     def _name(self, blocks: list[tuple[str, Record]], listed: tuple[str, ...]) -> dict[str, Record]:
         """Give format 1's records their labels. Blocks without particles may be left out."""
         unnamed = [record for _, record in blocks if record.length]
-        labels = [each.strip() for each in listed] or list(self._info) or list(FIRST_BLOCKS)
+        usual = [*FIRST_BLOCKS, *COOLING_BLOCKS * self._has_cooling, "HSML"]
+        labels = [each.strip() for each in listed] or list(self._info) or usual
         labels = [label for label in labels if self._particles(label)]
         if self._is_named and len(labels) != len(unnamed):
             source = "input.blocks" if listed else "its INFO"
@@ -121,11 +126,7 @@ class BinaryPart:
 
     def _types(self, label: str) -> list[int]:
         usual = next((types for name, _, types in self._blocks.values() if name == label), None)
-        types = (
-            self._info[label].types
-            if label in self._info
-            else usual or (TYPES if label == "VEL" else [GAS])
-        )
+        types = self._info[label].types if label in self._info else usual or [GAS]
         return [each for each in types if not (label == "MASS" and self.header.masses[each])]
 
     def _particles(self, label: str, below: int = len(TYPES)) -> int:
@@ -166,3 +167,17 @@ def _parse_header(raw: bytes, order: str) -> Header:
         facts=dict(zip(("omega_matter", "omega_lambda", "hubble"), at(136, "3d"), strict=True))
         | comoving_fact(*at(72, "2d")),
     )
+
+
+def _parse_gadget4_header(raw: bytes, order: str) -> Header:
+    """It has as many particle types as the build, and no cosmology."""
+    types = GADGET4_TYPES[len(raw)]
+    *by_type, time, redshift, side, files = struct.unpack_from(
+        f"{order}{2 * types}Q{types}d3di", raw
+    )
+    counts, totals, masses = (
+        (*by_type[start : start + types], *[0] * (len(TYPES) - types))
+        for start in range(0, 3 * types, types)
+    )
+    facts = comoving_fact(time, redshift)
+    return Header(counts, totals, max(files, 1), time, box_sides(side), masses, facts)

@@ -1,25 +1,15 @@
 """HDF5 snapshots (Gadget's format 3, and SWIFT's), and Gadget-4's halo catalogues."""
 
-from typing import Any
-
 import h5py
 import numpy as np
 
 from ..errors import VirgoError, last_line
-from ..gas import box_sides
+from ..fields import FIELDS
 from ..settings import InputSettings
-from .part import VECTORS, Header, comoving_fact
+from .conventions import Conventions
+from .part import VECTORS, Header
 
 DATASETS = {
-    "id": "ParticleIDs",
-    "position": "Coordinates",
-    "mass": "Masses",
-    "normal": "ShockNormal",
-    "mach": "MachNumber",
-    "smoothing_length": "SmoothingLength",
-    "shock_speed": "ShockSpeed",
-    "upstream_density": "ShockUpstrDensity",
-    "obliquity": "ShockObliquity",
     "group": "FOFGroupIDs",
     "group_lengths": "GroupLenType",
     "group_subhalos": "GroupNsubs",
@@ -30,20 +20,8 @@ DATASETS = {
     "subhalo_position": "SubhaloPos",
     "subhalo_most_bound": "SubhaloIDMostbound",
 }
-OTHER_NAMES = {"upstream_density": "ShockUpstreamDensity"}
 # A catalogue is read as a snapshot whose two types are groups and subhaloes.
 CATALOGUE = {"Group": "Ngroups", "Subhalo": "Nsubhalos"}
-FACTS = {
-    "omega_matter": "Omega0",
-    "omega_lambda": "OmegaLambda",
-    "omega_baryon": "OmegaBaryon",
-    "hubble": "HubbleParam",
-    "length_in_cm": "UnitLength_in_cm",
-    "mass_in_g": "UnitMass_in_g",
-    "velocity_in_cm_per_s": "UnitVelocity_in_cm_per_s",
-    "comoving": "ComovingIntegrationOn",
-    "no_group": "FOF:group_id_default",
-}
 
 
 class Hdf5Part:
@@ -55,11 +33,8 @@ class Hdf5Part:
             if "Header" not in file:
                 raise VirgoError("has no Header group, so it is not a Gadget snapshot")
             self.is_catalogue = "Ngroups_ThisFile" in file["Header"].attrs
-            self.header = _read_header(file, self.is_catalogue)
-            self._datasets = DATASETS | {
-                field: name for field, name in OTHER_NAMES.items() if f"PartType0/{name}" in file
-            }
-            self._datasets |= settings.names
+            self._datasets = DATASETS | _gas_datasets(file) | settings.names
+            self.header = _read_header(Conventions(file), self.is_catalogue, self._datasets)
             groups = {
                 name: file[name] for name in file if name.startswith(("PartType", *CATALOGUE))
             }
@@ -101,13 +76,18 @@ class Hdf5Part:
             raise VirgoError(f"is truncated or damaged: {last_line(error)}") from error
 
 
-def _read_header(file: h5py.File, is_catalogue: bool) -> Header:
-    groups = [file[name].attrs for name in ("Header", "Parameters", "Cosmology") if name in file]
+def _gas_datasets(file: h5py.File) -> dict[str, str]:
+    """The name by which this file has each field of the gas, or else the usual one."""
+    gas = file.get("PartType0", ())
+    return {
+        name: next((each for each in field.datasets if each in gas), field.datasets[0])
+        for name, field in FIELDS.items()
+        if field.datasets
+    }
 
-    def values(name: str, *default: Any) -> list:
-        found = next((attributes[name] for attributes in groups if name in attributes), default)
-        return np.ravel(found).tolist()
 
+def _read_header(conventions: Conventions, is_catalogue: bool, datasets: dict[str, str]) -> Header:
+    values = conventions.values
     if is_catalogue:
         counts, totals = (
             [values(f"{name}_{which}", 0)[0] for name in CATALOGUE.values()]
@@ -122,16 +102,13 @@ def _read_header(file: h5py.File, is_catalogue: bool) -> Header:
         ]
     else:
         raise VirgoError("its Header lacks NumPart_ThisFile, so it is not a Gadget snapshot")
-    # SWIFT keeps the scale factor apart from the time.
-    times = values("Scale-factor") * (values("Cosmological run") == [1]) + values("Time")
-    time = next(map(float, times + values("Scale-factor")), None)
-    facts = {key: float(values(name)[0]) for key, name in FACTS.items() if values(name)}
     return Header(
         counts=tuple(map(int, counts)),
         totals=tuple(map(int, totals)),
         files=max(int(values("NumFiles" if is_catalogue else "NumFilesPerSnapshot", 1)[0]), 1),
-        time=time,
-        box=box_sides(values("BoxSize", 0)),
+        time=conventions.time(),
+        box=conventions.box(),
         masses=tuple(values("MassTable")),
-        facts=comoving_fact(time, values("Redshift", None)[0]) | facts,
+        facts=conventions.facts(),
+        factors=conventions.factors(datasets),
     )

@@ -5,8 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
+from ..fields import FIELDS
+
 GAS, DARK_MATTER, STARS, BLACK_HOLES = 0, 1, 4, 5
-VECTORS = ("position", "normal", "group_position", "subhalo_position")
+VECTORS = [name for name, each in FIELDS.items() if each.shape]
+VECTORS += ["group_position", "subhalo_position"]
+TODAY = 1e-4  # a time this near to 1 may be a scale factor, although the redshift is 0
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Header:
     box: np.ndarray
     masses: tuple[float, ...] = ()  # 0 where particles carry their own
     facts: dict[str, float] = field(default_factory=dict)  # units and cosmology, where given
+    factors: dict[str, float] = field(default_factory=dict)  # from its gas's numbers to Gadget's
 
     def count(self, kind: int) -> int:
         return self.counts[kind] if kind < len(self.counts) else 0
@@ -41,7 +46,7 @@ class Part(Protocol):
 
 def comoving_fact(time: float | None, redshift: float | None) -> dict[str, float]:
     """Whether the time is a scale factor, where a header shows it: Gadget's redshift is else 0."""
-    if time is None or redshift is None or time == 1:
+    if time is None or redshift is None or abs(time - 1) < TODAY:
         return {}
     if redshift == 0:
         return {"comoving": 0}

@@ -8,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 from ..errors import VirgoError
 
 LABEL_BYTES, HEADER_BYTES = 8, 256
+GADGET4_TYPES = {24 * types + 48: types for types in range(1, 7)}  # by the length of its header
 WRAP = 2**32  # record lengths are 32-bit, and wrap without a word
 MOST_RECORDS = 10_000
 
@@ -25,7 +26,7 @@ class Layout(NamedTuple):
 def layout_of(first_word: bytes) -> Layout | None:
     """That of a file in format 1 or 2; None for any other."""
     for order in "<>":
-        for length in (LABEL_BYTES, HEADER_BYTES):
+        for length in (LABEL_BYTES, HEADER_BYTES, *GADGET4_TYPES):
             if first_word == struct.pack(order + "I", length):
                 return Layout(order, length == LABEL_BYTES)
     return None

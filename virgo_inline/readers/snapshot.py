@@ -11,13 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import AnyPath, VirgoError, about
-from ..gas import NEEDED, OPTIONAL, Gas, box_sides, detections
+from ..fields import FIELDS, NEEDED, OPTIONAL, WHOLE, WHOLE_OPTIONAL
+from ..gas import Gas, box_sides, detections
 from ..parallel.ranks import share
-from ..settings import InputSettings, Settings
+from ..settings import GAS_SHOCKS, HOST_SHOCKS, InputSettings, Settings, UnitSettings
 from ..tables import joined_rows
 from . import names
 from .binary import BinaryPart
 from .dat import DatPart
+from .gas_fields import lacks_for_finder, read_gas
 from .part import GAS, VECTORS, Header, Part
 from .records import layout_of
 from .text import TextPart
@@ -87,33 +89,63 @@ class Snapshot:
                         raise VirgoError(f"lacks {', '.join(missing)}")
                     part.read(kind, fields, 0, 0)
 
+    @property
+    def has_whole_gas(self) -> bool:
+        """Whether it has the fields that our own shock finder needs."""
+        return not any(lacks_for_finder(part) for part in self.parts if part.header.count(GAS))
+
     def read(self, rank: int = 0, ranks: int = 1) -> Gas:
-        """Read one of `ranks` equal shares of the gas."""
-        return Gas.join([Gas(**each) for each in self._gas_chunks(rank, ranks, self.count() or 1)])
+        """Read one of `ranks` equal shares of the gas, in Gadget's conventions, with its units."""
+        fields = self._host_fields()
+        if self.has_whole_gas:
+            fields += [*WHOLE, *(each for each in WHOLE_OPTIONAL if self.has(GAS, each))]
+        parts = list(self._gas_chunks(fields, rank, ranks, self.count() or 1))
+        return self._with_units(Gas.join(parts or [Gas.empty(fields)]))
 
     def read_detections(self, rank: int = 0, ranks: int = 1) -> Gas:
-        """Read the same share, and keep only its shocked particles."""
+        """Read the same share, and keep only the particles that the host's finder calls shocked."""
         with about(self.path):
-            chunks = self._gas_chunks(rank, ranks, CHUNK)
-            parts = [detections(Gas(**each), self.box)[1] for each in chunks]
-            return Gas.join(parts or [detections(Gas.join([]), self.box)[1]])
+            if self.count() and not self._host_fields():
+                self.require(GAS, list(NEEDED))
+            chunks = self._gas_chunks(self._host_fields(), rank, ranks, CHUNK)
+            parts = [detections(each, self.box)[1] for each in chunks]
+            return self._with_units(Gas.join(parts or [detections(Gas.join([]), self.box)[1]]))
 
-    def _gas_chunks(self, rank: int, ranks: int, size: int) -> Iterator[dict[str, np.ndarray]]:
-        fields = [*NEEDED, *(each for each in OPTIONAL if self.has(GAS, each))]
-        return self.chunks(GAS, fields, share(self.count(), rank, ranks), size)
+    def _with_units(self, gas: Gas) -> Gas:
+        return replace(gas, units=UnitSettings().updated(self.facts))
+
+    def _host_fields(self) -> list[str]:
+        """Those of the host's finder. A part with no shocked gas may have been written without."""
+        shocked = [part for part in self.parts if not part.lacks(GAS, ["mach"])]
+        names = [
+            name
+            for name in (*NEEDED, *OPTIONAL)
+            if not any(part.lacks(GAS, [name]) for part in shocked)
+        ]
+        return names if shocked and set(NEEDED) <= set(names) else []
+
+    def _gas_chunks(self, fields: list[str], rank: int, ranks: int, size: int) -> Iterator[Gas]:
+        for part, start, stop in self._runs(GAS, share(self.count(), rank, ranks), size):
+            with about(part.path):
+                yield read_gas(part, fields, start, stop)
+
+    def _runs(self, kind: int, rows: range, size: int) -> Iterator[tuple[Part, int, int]]:
+        """Some rows of one type, counted through all files, as short runs of each file's own."""
+        start, stop = rows.start, rows.stop
+        for part in self.parts:
+            count = part.header.count(kind)
+            for first in range(max(start, 0), min(stop, count), size):
+                yield part, first, min(first + size, stop, count)
+            start, stop = start - count, stop - count
 
     def chunks(
         self, kind: int, fields: list[str], rows: range, size: int
     ) -> Iterator[dict[str, np.ndarray]]:
         """Read some rows of one type, counted through all files, a piece at a time."""
-        start, stop = rows.start, rows.stop
-        for part in self.parts:
-            count = part.header.count(kind)
-            for first in range(max(start, 0), min(stop, count), size):
-                with about(part.path):
-                    chunk = part.read(kind, fields, first, min(first + size, stop, count))
-                yield chunk
-            start, stop = start - count, stop - count
+        for part, start, stop in self._runs(kind, rows, size):
+            with about(part.path):
+                chunk = part.read(kind, fields, start, stop)
+            yield chunk
 
     def column(self, kind: int, field: str, rows: range | None = None) -> np.ndarray:
         """One field of some rows of one type; by default, of all."""
@@ -123,17 +155,31 @@ class Snapshot:
 
 
 def open_snapshot(path: AnyPath, settings: Settings | None = None) -> Snapshot:
-    """Open a snapshot of shocked gas by its file, any part, its base name or its snapdir."""
+    """Open a snapshot of gas by its file, any part, its base name or its snapdir."""
     snapshot = open_files(path, settings)
     if snapshot.is_catalogue and snapshot.kinds:
         raise VirgoError(f"{path}: is a halo catalogue, or a snapshot without positions")
-    shocked = tuple(part for part in snapshot.parts if not part.lacks(GAS, ["mach"]))
-    for part in snapshot.parts:
-        if shocked and part not in shocked and part.header.count(GAS):
-            log.warning("%s: has no Mach numbers, so its gas counts as unshocked", part.path)
-            part.header = replace(part.header, counts=(0, *part.header.counts[1:]))
-    named = (settings or Settings()).input.names
-    snapshot.require(GAS, list(dict.fromkeys([*NEEDED, *named])))
+    settings = settings or Settings()
+    source = settings.shocks.source
+    snapshot.require(GAS, list(settings.input.names))
+    with_gas = [part for part in snapshot.parts if part.header.count(GAS)]
+    unshocked = [part for part in with_gas if part.lacks(GAS, ["mach"])]
+    has_mach = len(unshocked) < len(with_gas)
+    for part in with_gas:
+        with about(path if len(snapshot.parts) == 1 else part.path):
+            if source == GAS_SHOCKS or (source != HOST_SHOCKS and snapshot.has_whole_gas):
+                missing = lacks_for_finder(part)
+            elif has_mach and part in unshocked:
+                log.warning("%s: has no Mach numbers, so its gas counts as unshocked", part.path)
+                continue
+            elif has_mach or source == HOST_SHOCKS:
+                missing = part.lacks(GAS, list(NEEDED))
+            elif missing := lacks_for_finder(part):
+                finders = " and ".join(part.lacks(GAS, ["mach", "normal"]))
+                missing[-1] += f" to find shocks in its gas, and a shock finder's {finders}"
+            if missing:
+                raise VirgoError(f"lacks {', '.join(missing)}")
+            part.read(GAS, [name for name in FIELDS if not part.lacks(GAS, [name])], 0, 0)
     return snapshot
 
 

@@ -38,6 +38,11 @@ def weights(halos: np.ndarray) -> np.ndarray:
     return halos["mass"] if (halos["mass"] > 0).all() else np.maximum(halos["particles"], 1.0)
 
 
+def r200m(mass: np.ndarray, density: float) -> np.ndarray:
+    """The radius within which a mass has 200 times the mean density."""
+    return np.cbrt(mass / (4 / 3 * np.pi * 200 * density))
+
+
 def candidates(halos: np.ndarray, centres: np.ndarray, box: np.ndarray) -> np.ndarray:
     """For each centre, the rows of the nearest haloes of each size that have no host, or -1."""
     rows = np.flatnonzero((halos["host"] < 0) & np.isfinite(halos["position"]).all(1))
@@ -58,7 +63,7 @@ def choose_host(
     """
     distance, outward = sketch.seen_from(halos["position"], box)
     density = density if (halos["mass"] > 0).all() else 0
-    radii = distance / np.cbrt(weights(halos) / (4 / 3 * np.pi * 200 * (density or 1)))
+    radii = distance / r200m(weights(halos), density or 1)
     order = np.argsort(radii)
     if len(order) and (len(order) == 1 or radii[order[1]] > CLEAR_LEAD * radii[order[0]]):
         best = order[0]

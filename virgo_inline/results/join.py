@@ -27,7 +27,7 @@ def join_halos(
     first_speed = dict(zip(fronts["shock_id"][has_speed], fronts["speed"][has_speed], strict=True))
     for number in np.unique(fronts["output"]):
         rows = np.flatnonzero((fronts["output"] == number) & (fronts["area"] > 0))
-        output = _same_output(forest, number, fronts["time"][rows[0]]) if len(rows) else None
+        output = same_output(forest, number, fronts["time"][rows[0]]) if len(rows) else None
         if output is None:
             continue
         first, end = np.searchsorted(halos["output"], [output, output + 1])
@@ -58,7 +58,7 @@ def join_halos(
     }
 
 
-def _same_output(forest: Forest, number: int, time: float) -> int | None:
+def same_output(forest: Forest, number: int, time: float) -> int | None:
     """The haloes' output at a time; catalogues round theirs, and may not give it at all."""
     outputs = forest.outputs
     is_close = np.isclose(outputs["time"], time, rtol=2e-3, atol=0)

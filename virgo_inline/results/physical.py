@@ -10,11 +10,12 @@ KPC, KPC2 = ("kpc", (1, 0, 0), KILOPARSEC), ("kpc2", (2, 0, 0), KILOPARSEC**2)
 KM_S, G_CM3, ERG_S = ("km_s", (0, 0, 1), 1e5), ("g_cm3", (-3, 1, 0), 1), ("erg_s", (-1, 1, 3), 1)
 UNIT_OF = {
     "area": KPC2,
-    **dict.fromkeys(["extent", "thickness", "curvature_radius", "host_distance"], KPC),
+    **dict.fromkeys(["extent", "thickness", "curvature_radius", "host_distance", "radius"], KPC),
     "shock_speed": KM_S,
     "upstream_density": G_CM3,
     **dict.fromkeys(["kinetic_power", "dissipated_power", "proton_power", "electron_power"], ERG_S),
 }
+UNIT_OF |= {f"unresolved_{name}": unit for name, unit in UNIT_OF.items() if unit in (KPC2, ERG_S)}
 BOTH_FIELDS = "the gas's shock speed and upstream density"
 # These are given in physical units or not at all, since in comoving ones they mislead.
 FIELDS_OF = {

@@ -7,14 +7,30 @@ from typing import Any
 import numpy as np
 
 from ..errors import AnyPath, VirgoError
+from ..fronts.state import PATCH
 from ..gas import box_sides
 from ..halos.forest import Forest
 from ..halos.histories import sort_pairs
 from ..run.folder import FRONTS, HALOS, KINDS, Output, finished_outputs, read_manifest, stacked
-from ..settings import Settings, UnitSettings
-from ..tables import columns_of, extended, table
+from ..settings import CosmicRaySettings, Settings, ShockSettings, UnitSettings
+from ..shocks.frame import Frame
+from ..survey.catalogue import FRONT, MACH_BIN
+from ..survey.powers import POWERS
+from ..tables import columns_of, conformed, extended, table
+from .accretion import parts_by_halo
 from .join import join_halos
 from .physical import mean_density, physical_columns
+
+# What a run folder has of each detection. Format 1 has the first three only.
+PARTICLE = np.dtype(
+    [
+        ("id", "u8"),
+        ("shock_id", "i4"),
+        *((name, "f4") for name in ("confidence", "mach", "shock_speed", "upstream_density")),
+        ("normal", "f4", 3),
+        *((name, "f4") for name in ("proton_efficiency", "electron_efficiency", "obliquity")),
+    ]
+)
 
 
 def open_run(path: AnyPath, settings: Settings | AnyPath | None = None) -> "Run":
@@ -66,9 +82,9 @@ class Run:
     @cached_property
     def fronts(self) -> np.ndarray:
         """The catalogue: a row for each front and output."""
-        columns = self._columns("fronts")
+        columns = self._columns("fronts", FRONT)
         if forest := self._forest_among_fronts():
-            density = mean_density(replace(self.units(), mass_in_g=self.units(HALOS).mass_in_g))
+            density = self._halo_density()
             columns |= join_halos(columns, self.surface, forest, density, self.box())
             if not density:
                 del columns["host_distance_r200m"]
@@ -78,7 +94,9 @@ class Run:
     @cached_property
     def mach_bins(self) -> np.ndarray:
         """Each front's area and dissipation in bins of Mach number."""
-        return table(**physical_columns(self._columns("mach_bins"), self.units(), self.left_out))
+        return table(
+            **physical_columns(self._columns("mach_bins", MACH_BIN), self.units(), self.left_out)
+        )
 
     @cached_property
     def events(self) -> np.ndarray:
@@ -87,7 +105,7 @@ class Run:
 
     @cached_property
     def summary(self) -> np.ndarray:
-        """A row for each output of fronts, with the shares that were rejected as clutter."""
+        """A row for each output of fronts, with the totals of its fronts and its unresolved shocks."""
         outputs = self._outputs(FRONTS)
         records = [output.record() for output in outputs]
         fronts = [output.table("fronts") for output in outputs]
@@ -104,7 +122,30 @@ class Run:
             columns[f"efficiency_{name}"] = np.array(
                 [each["cosmic_rays"][name] for each in records]
             )
-        return table(**columns)
+        columns["shocks"] = np.array([each.get("shocks", "host") or "" for each in records])
+        columns["unresolved"] = np.array([each.get("unresolved", 0) for each in records])
+        sizes = {"time": columns["time"]}
+        for name in ("area", *POWERS):
+            sizes[name] = np.array([each[name].sum() for each in fronts])
+            sizes[f"unresolved_{name}"] = np.array(
+                [each.get(f"unresolved_{name}") for each in records], float
+            )
+        return table(**columns | physical_columns(sizes, self.units(), {}))
+
+    @cached_property
+    def accretion(self) -> np.ndarray:
+        """Each halo's part of the accretion shocks: a row for each halo and output that has one."""
+        forest = self._forest_among_fronts()
+        if forest is None or not self._halo_density():
+            raise VirgoError(f"{self.path}: needs haloes, comoving units and units.omega_matter")
+        times = {output.number: output.record()["time"] for output in self._outputs(FRONTS)}
+        columns = parts_by_halo(times, self._patches, forest, self._halo_density(), self.box())
+        return table(**physical_columns(columns, self.units(), self.left_out))
+
+    @property
+    def has_accretion(self) -> bool:
+        """Whether the run has all that `accretion` needs."""
+        return bool(self._forest_among_fronts() and self._halo_density())
 
     @cached_property
     def forest(self) -> Forest:
@@ -112,19 +153,26 @@ class Run:
         return Forest.of(self._outputs(HALOS))
 
     def labels(self, number: int) -> np.ndarray:
-        """The `id`, `shock_id` and `confidence` of an output's detections, in order of ID."""
-        rows = self._output(number, FRONTS).table("particles")
-        return rows.take(np.argsort(rows["id"], kind="stable"))
+        """An output's detections in order of `id`, with the columns of `Labels`."""
+        output = self._output(number, FRONTS)
+        rows, record = conformed(output.table("particles"), PARTICLE), output.record()
+        rows = rows.take(np.argsort(rows["id"], kind="stable"))
+        settings = Settings(
+            cosmic_rays=CosmicRaySettings(adiabatic_index=record["cosmic_rays"]["adiabatic_index"]),
+            shocks=ShockSettings(
+                molecular_weight=record.get("molecular_weight", ShockSettings.molecular_weight)
+            ),
+        )
+        frame = Frame.of(settings, self.units(), record["time"])
+        states = frame.states(rows["mach"], rows["shock_speed"], rows["upstream_density"])
+        with np.errstate(over="ignore"):
+            return extended(rows, **{name: each.astype("f4") for name, each in states.items()})
 
     def surface(self, number: int) -> np.ndarray:
         """An output's fronts as points in the middle of their layers, by `shock_id`."""
-        output = self._output(number, FRONTS)
-        rows = output.table("patches")
-        rows = rows[np.isin(rows["shock_id"], output.table("fronts")["shock_id"])]
-        rows = rows[np.lexsort((*rows["position"].T, rows["key"], rows["shock_id"]))]
-        middle = rows["position"] + rows["height"][:, None] * rows["normal"]
+        rows = self._patches(number)
         names = "shock_id", "position", "normal", "area", "mach", "curvature"
-        return extended(columns_of(rows, names), position=middle, smoothing_length=rows["size"])
+        return extended(columns_of(rows, names), smoothing_length=rows["size"])
 
     def members(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         """An output's memberships: particle IDs and halo IDs, in order of both."""
@@ -151,9 +199,22 @@ class Run:
             raise VirgoError(f"{self.path}: has no {kind} of output {number}")
         return self.outputs[kind][self.numbers(kind).index(number)]
 
-    def _columns(self, name: str) -> dict[str, np.ndarray]:
-        rows = stacked(self._outputs(FRONTS), name)
+    def _columns(self, name: str, layout: np.dtype | None = None) -> dict[str, np.ndarray]:
+        rows = stacked(self._outputs(FRONTS), name, layout)
         return {column: rows[column] for column in rows.dtype.names or ()}
+
+    def _halo_density(self) -> float:
+        """The mean density of matter, in the haloes' unit of mass and the fronts' of length."""
+        return mean_density(replace(self.units(), mass_in_g=self.units(HALOS).mass_in_g))
+
+    def _patches(self, number: int) -> np.ndarray:
+        """Those of an output's fronts, by `shock_id`, in the middle of their layers."""
+        output = self._output(number, FRONTS)
+        rows = conformed(output.table("patches"), PATCH)
+        rows = rows[np.isin(rows["shock_id"], output.table("fronts")["shock_id"])]
+        rows = rows[np.lexsort((*rows["position"].T, rows["key"], rows["shock_id"]))]
+        rows["position"] += rows["height"][:, None] * rows["normal"]
+        return rows
 
     def _forest_among_fronts(self) -> Forest | None:
         """The trees with positions in the unit of the fronts', if that can be told."""

@@ -8,7 +8,21 @@ from ..results.run import Run
 from .csv_files import write_csv
 from .vtk_files import write_collection, write_points
 
-DATASETS = {"id": "ParticleIDs", "shock_id": "ShockID", "confidence": "Confidence"}
+DATASETS = {
+    "id": "ParticleIDs",
+    "shock_id": "ShockID",
+    "confidence": "Confidence",
+    "mach": "MachNumber",
+    "normal": "ShockNormal",
+    "proton_efficiency": "ProtonEfficiency",
+    "electron_efficiency": "ElectronEfficiency",
+    "shock_speed": "ShockSpeed",
+    "upstream_density": "UpstreamDensity",
+    "downstream_density": "DownstreamDensity",
+    "upstream_temperature": "UpstreamTemperature",
+    "downstream_temperature": "DownstreamTemperature",
+    "obliquity": "ShockObliquity",
+}
 
 
 def export_fronts(run: Run, folder: Path) -> None:
@@ -24,5 +38,7 @@ def export_fronts(run: Run, folder: Path) -> None:
         surfaces[path.name] = time
     write_collection(folder / "fronts.pvd", surfaces)
     tables = {"fronts": run.fronts, "events": run.events, "mach_bins": run.mach_bins}
+    if run.has_accretion:
+        tables["accretion"] = run.accretion
     for name, rows in (tables | {"outputs": run.summary}).items():
         write_csv(folder / f"{name}.csv", rows)

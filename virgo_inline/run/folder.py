@@ -10,9 +10,9 @@ import numpy as np
 from ..errors import AnyPath, VirgoError, about
 from ..parallel.ranks import Ranks, share
 from ..storage import read_json
-from ..tables import table
+from ..tables import conformed, table
 
-FORMAT, VERSION = "virgo_inline run", 1
+FORMAT, VERSION = "virgo_inline run", 2
 MANIFEST, RECORD = "run.json", "output.json"
 KINDS = FRONTS, HALOS = "fronts", "halos"
 
@@ -65,9 +65,13 @@ def finished_outputs(run: AnyPath, kind: str) -> list[Output]:
     return sorted(outputs, key=lambda output: output.number)
 
 
-def stacked(outputs: list[Output], name: str) -> np.ndarray:
-    """One table of several outputs, with each row's `output` and `time` first."""
-    parts = [output.table(name) for output in outputs]
+def stacked(outputs: list[Output], name: str, layout: np.dtype | None = None) -> np.ndarray:
+    """One table of several outputs, with each row's `output` and `time` first.
+
+    Columns of the `layout`, or else of the last output, are filled in where an earlier one lacks them.
+    """
+    layout = layout or outputs[-1].table(name).dtype
+    parts = [conformed(output.table(name), layout) for output in outputs]
     rows, counts = np.concatenate(parts), [len(part) for part in parts]
     return table(
         output=np.repeat([output.number for output in outputs], counts),

@@ -33,7 +33,7 @@ class RunWriter:
     """Makes or continues a run folder. All methods are collective."""
 
     def __init__(self, path: AnyPath, ranks: Ranks) -> None:
-        self._name, self._ranks = os.fspath(path), ranks
+        self.name, self._ranks = os.fspath(path), ranks
         self._lock: io.BufferedWriter | None = None
         self._made: list[Path] = []
         self._identities: dict[str, dict[str, Any]] = {}
@@ -46,7 +46,7 @@ class RunWriter:
             raise
 
     def _open(self) -> None:
-        with about(self._name):
+        with about(self.name):
             if not self.path.exists():
                 self.path.mkdir(parents=True)
                 self._made.append(self.path)
@@ -58,7 +58,7 @@ class RunWriter:
                 self._made += [self.path / LOCK, self.path / MANIFEST]
                 manifest = {"format": FORMAT, "version": VERSION, "units": "those of the input"}
                 write_json(self.path / MANIFEST, manifest)
-            read_manifest(self._name)
+            read_manifest(self.name)
 
     def _take_lock(self) -> None:
         self._lock = (self.path / LOCK).open("ab")
@@ -94,7 +94,7 @@ class RunWriter:
         for key, value in identity.items():
             if stored.get(key, value) != value:
                 raise VirgoError(
-                    f"{self._name}: holds another run, whose {key} is {stored[key]}, not {value}; "
+                    f"{self.name}: holds another run, whose {key} is {stored[key]}, not {value}; "
                     "choose another folder"
                 )
 
@@ -109,7 +109,7 @@ class RunWriter:
         """Write an output. Each table is all ranks' rows. Outputs that it outdates move aside."""
         draft, number = self.path / kind / UNFINISHED, output.number
         try:
-            with self._ranks.together(), about(self._name):
+            with self._ranks.together(), about(self.name):
                 if self._ranks.rank == 0:
                     remove(draft)
                     draft.mkdir(parents=True)
@@ -118,14 +118,19 @@ class RunWriter:
                 cost = output.stop(self._ranks)
                 if self._ranks.rank == 0:
                     write_json(draft / RECORD, record | cost)
-                    if not self.outputs(kind):
-                        identity = {kind: self._identities[kind]}
-                        write_json(self.path / MANIFEST, read_manifest(self.path) | identity)
+                    self._renew_manifest(kind)
                     self._set_aside(kind, number, math.inf if outdates_later else number)
                     draft.rename(draft.with_name(f"{number:03d}"))
         finally:
             if self._ranks.rank == 0:
                 remove(draft)
+
+    def _renew_manifest(self, kind: str) -> None:
+        """A run of an earlier format gets this one, which that release could not read."""
+        manifest = read_manifest(self.path)
+        identity = self._identities[kind] | (manifest.get(kind, {}) if self.outputs(kind) else {})
+        if (renewed := manifest | {"version": VERSION, kind: identity}) != manifest:
+            write_json(self.path / MANIFEST, renewed)
 
     def _write_table(self, path: Path, rows: np.ndarray) -> None:
         before, total = self._ranks.offset(len(rows))

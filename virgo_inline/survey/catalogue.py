@@ -1,24 +1,30 @@
-"""A row for each front, and for each of its bins of Mach number, in the units of the input."""
+"""A row for each front, and for each bin of Mach number, in the units of the input.
+
+All is summed where the patches lie, so no rank ever holds a whole front.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from ..cosmic_rays.jumps import dissipated_share
-from ..gas import Gas
-from ..geometry.vectors import dots, periodic_mean, shortest
-from ..labels import Labels
+from ..fronts.kinds import KINDS
+from ..fronts.state import tracks_of
+from ..gas import Detections
+from ..geometry.vectors import dots, shortest, wrapped
+from ..labels import Shocks
 from ..parallel.ranks import Ranks
-from ..settings import CosmicRaySettings
-from ..tables import extended, sum_by_key
-from .survey import Survey
+from ..tables import sum_by_key
+from .powers import POWERS, kinetic_flux
+from .totals import Totals
 
 BINS_PER_DECADE = 20
+FINE_BINS = 100  # in each of those, for the percentiles
 SMALL_AREA = 100  # in smoothing lengths squared
 SHARP_RADIUS = 4  # in smoothing lengths
 SPARSE_SAMPLING = 8  # particles per smoothing length squared
+HEAVIEST = 0.99  # the quantile at which a detection's weight is cut, for the rejected share
 
-POWERS = ["kinetic_power", "dissipated_power", "proton_power", "electron_power"]
 MEANS = ["mach", "smoothing_length", "speed", "shock_speed", "upstream_density"]
 FRONT = np.dtype(
     [
@@ -32,152 +38,146 @@ FRONT = np.dtype(
             for name in ("extent", "thickness", "curvature_radius", "confidence", *POWERS)
         ),
         *((name, "?") for name in ("is_small", "is_sharply_curved", "is_sparse")),
+        ("kind", "U9"),
     ]
 )
 MACH_BIN = np.dtype(
     [
-        ("shock_id", "i8"),
+        ("shock_id", "i8"),  # -1 for the unresolved shocks
         *((name, "f8") for name in ("mach_low", "mach_high", "area", "dissipated_power")),
+        ("kind", "U9"),
     ]
 )
 
 
 def catalogue(
-    survey: Survey,
-    gas: Gas,
-    labels: Labels,
+    patches: np.ndarray,
+    shocks: Shocks,
+    height: np.ndarray,
     tracks: np.ndarray,
-    settings: CosmicRaySettings,
     box: np.ndarray,
     ranks: Ranks,
-) -> dict[str, np.ndarray]:
-    """The tables `fronts` and `mach_bins`, on rank 0. What is not known is NaN. Collective."""
-    patches = _with_powers(survey, gas, labels, settings)
-    own, parts = np.zeros(len(survey.fronts), FRONT), [np.empty(0, MACH_BIN)]
-    for row, span in zip(own, survey.fronts, strict=True):
-        for name, value in _describe(patches[span], box).items():
-            row[name] = value
-        parts.append(_mach_bins(patches[span]))
-    measured, bins = ranks.gather(own), ranks.gather(np.concatenate(parts))
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The tables `fronts` and `mach_bins` on rank 0, and the unresolved shocks' totals. Collective.
 
-    rows = np.flatnonzero(labels.shock_id >= 0)
-    values = np.column_stack(
-        [np.ones(len(rows)), labels.confidence[rows], labels.mach[rows].clip(0, 1e3)]
-    )
-    totals = sum_by_key(labels.shock_id[rows, None], values, ranks)
-    fronts = _joined(totals, measured, survey.layers, tracks)
-    return {"fronts": fronts, "mach_bins": bins[np.argsort(bins["shock_id"], kind="stable")]}
-
-
-def _with_powers(
-    survey: Survey, gas: Gas, labels: Labels, settings: CosmicRaySettings
-) -> np.ndarray:
-    patches, upstream = survey.patches, survey.upstream(gas)
-    protons, electrons = survey.mean_of(labels.proton_efficiency, labels.electron_efficiency).T
-    speed = patches["mach"] * upstream["sound_speed"]
-    kinetic = upstream["density"] * speed**3 / 2 * patches["area"]
-    dissipated = kinetic * dissipated_share(patches["mach"], settings.adiabatic_index)
-    source = kinetic if settings.share_of == "kinetic" else dissipated
-    return extended(
-        patches,
-        **dict(
-            zip(POWERS, (kinetic, dissipated, protons * source, electrons * source), strict=True)
-        ),
-        position=patches["position"] + patches["height"][:, None] * patches["normal"],
-        smoothing_length=patches["size"],
-        shock_speed=speed,
-        upstream_density=upstream["density"],
-    )
-
-
-def _describe(patches: np.ndarray, box: np.ndarray) -> dict[str, Any]:
-    """One front's row. Means and percentiles are by area."""
-    area = patches["area"].sum()
-    share, position, order = (
-        patches["area"] / area,
-        patches["position"],
-        np.argsort(patches["mach"], kind="stable"),
-    )
-    percentiles = patches["mach"][order[np.searchsorted(share[order].cumsum(), [0.1, 0.5, 0.9])]]
-    centre = periodic_mean(position, share, box)
-    away = shortest(position - centre, box)
-    end = away[dots(away, away).argmax()]
-    for _ in range(2):
-        squared = dots(away - end, away - end)
-        end = away[squared.argmax()]
-    with np.errstate(divide="ignore"):
-        radius = 1 / (share * patches["curvature"]).sum()
-    return {
-        "shock_id": patches["shock_id"][0],
-        "area": area,
-        "centre": centre,
-        "normal": (share[:, None] * patches["normal"]).sum(0),
-        "extent": np.sqrt(squared.max()),
-        "curvature_radius": radius,
-        **dict(zip(("mach_p10", "mach_p50", "mach_p90"), percentiles, strict=True)),
-        **{name: (share * patches[name]).sum() for name in MEANS if name != "speed"},
-        **{name: patches[name].sum() for name in POWERS},
-    }
-
-
-def _mach_bins(patches: np.ndarray) -> np.ndarray:
-    slots, slot = np.unique(
-        np.floor(BINS_PER_DECADE * np.log10(patches["mach"])), return_inverse=True
-    )
-    bins = np.zeros(len(slots), MACH_BIN)
-    bins["shock_id"] = patches["shock_id"][0]
-    bins["mach_low"], bins["mach_high"] = 10 ** ((slots + np.array([[0], [1]])) / BINS_PER_DECADE)
-    for name in ("area", "dissipated_power"):
-        bins[name] = np.bincount(slot, patches[name])
-    return bins
-
-
-def _joined(
-    totals: np.ndarray, measured: np.ndarray, layers: np.ndarray, tracks: np.ndarray
-) -> np.ndarray:
-    """A row for each front that has particles. A frozen model's may have no patches."""
-    ids, (particles, confidence, mach) = totals["key"][:, 0], totals["sums"].T
-    fronts = np.zeros(len(ids), FRONT)
-    for name in FRONT.names or ():
-        fronts[name] = np.nan if FRONT[name].base.kind == "f" else 0
-    fronts["area"], fronts["mach"] = 0, mach / particles
-
-    def matched(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        _, here, there = np.intersect1d(ids, rows["shock_id"], return_indices=True)
-        return here, rows[there]
-
-    here, rows = matched(measured)
-    fronts[here] = rows
-    fronts["shock_id"], fronts["particles"], fronts["confidence"] = (
-        ids,
-        particles,
-        confidence / particles,
-    )
-    size, fronts["speed"] = fronts["smoothing_length"], np.nan
-    here, rows = matched(layers)
-    fronts["thickness"][here] = rows["thickness"] * size[here]
-    here, rows = matched(tracks[np.isfinite(tracks["speed_error"])])
-    fronts["speed"][here] = rows["speed"] + dots(rows["drift"], fronts["normal"][here])
+    `patches` are a PATCH table of all shocks. `height` is each particle's above its layer's middle,
+    in smoothing lengths. What is not known is NaN.
+    """
+    rows = np.flatnonzero(shocks.shock_id >= 0)
+    terms = np.ones(len(rows)), shocks.confidence[rows], shocks.mach[rows], height[rows] ** 2
+    counted = sum_by_key(shocks.shock_id[rows, None], np.column_stack(terms).clip(0, 1e3), ranks)
+    counted = ranks.from_first(lambda: counted)
+    ids, (particles, confidence, mach, variance) = counted["key"][:, 0], counted["sums"].T
+    # The unresolved shocks of each kind follow the fronts. A front without particles is left out.
+    patches = patches[(patches["shock_id"] < 0) | np.isin(patches["shock_id"], ids)]
+    own = np.searchsorted(ids, patches["shock_id"])
+    front = np.where(patches["shock_id"] < 0, len(ids) + patches["is_accretion"], own)
+    totals = Totals(front, len(ids) + len(KINDS), ranks)
+    with np.errstate(all="ignore"):  # a frozen model's front may have no patches
+        rows = _measured(patches, totals, box)
+        rows["shock_id"] = np.r_[ids, [-1] * len(KINDS)]
+        rows["kind"][len(ids) :] = KINDS
+        bins = _distribution(patches, totals, rows, ranks)
+    fronts, unresolved = rows[: len(ids)], rows[len(ids) :]
+    size, track = fronts["smoothing_length"], tracks_of(tracks, ids)
+    fronts["particles"], fronts["confidence"] = particles, confidence / particles
+    fronts["mach"] = np.where(fronts["area"] > 0, fronts["mach"], mach / particles)
+    fronts["thickness"] = np.sqrt(12 * variance / particles) * size  # of an even layer
+    speed = track["speed"] + dots(track["drift"], fronts["normal"])
+    fronts["speed"] = np.where(track["window"] > 0, speed, np.nan)
     fronts["is_small"] = ~(fronts["area"] > SMALL_AREA * size**2)
     fronts["is_sharply_curved"] = abs(fronts["curvature_radius"]) < SHARP_RADIUS * size
     fronts["is_sparse"] = particles * size**2 < SPARSE_SAMPLING * fronts["area"]
+    facts = {name: float(unresolved[name].sum()) for name in ("area", *POWERS)}
+    facts = {f"unresolved_{name}": None if np.isnan(each) else each for name, each in facts.items()}
+    return {"fronts": fronts[: 0 if ranks.rank else None], "mach_bins": bins}, facts
+
+
+def _measured(patches: np.ndarray, totals: Totals, box: np.ndarray) -> np.ndarray:
+    """Each front's sums, and its means by area."""
+    speed, weight = patches["mach"] * patches["sound_speed"], patches["area"]
+    columns = {"mach": patches["mach"], "smoothing_length": patches["size"], "shock_speed": speed}
+    columns |= {name: patches[name] for name in ("upstream_density", "curvature", "is_accretion")}
+    area, *powers = totals.sums(weight, *(patches[name] for name in POWERS))
+    fronts = np.zeros(len(area), FRONT)
+    for name, values in zip(("area", *POWERS), (area, *powers), strict=True):
+        fronts[name] = values
+
+    def means(*values: np.ndarray) -> np.ndarray:
+        """Over the part of the area where each is known."""
+        known = [weight * np.isfinite(each) for each in values]
+        terms = [part * np.nan_to_num(each) for part, each in zip(known, values, strict=True)]
+        return np.divide(*np.split(totals.sums(*terms, *known), 2))
+
+    averaged = dict(zip(columns, means(*columns.values()), strict=True))
+    fronts["curvature_radius"] = 1 / averaged.pop("curvature")
+    fronts["kind"] = np.take(KINDS, averaged.pop("is_accretion") > 0.5)
+    for name, values in averaged.items():
+        fronts[name] = values
+    # The centre is taken around the mean on a circle, which a periodic box does not disturb.
+    position = patches["position"] + patches["height"][:, None] * patches["normal"]
+    angle = position * (2 * np.pi / np.where(box > 0, box, np.inf))
+    sine, cosine, normal = np.split(
+        means(*np.hstack([np.sin(angle), np.cos(angle), patches["normal"]]).T), 3
+    )
+    start = np.arctan2(sine, cosine).T * box / (2 * np.pi)
+    centre = start + means(*shortest(position - start[totals.front], box).T).T
+    fronts["centre"], fronts["normal"] = wrapped(centre, box), normal.T
+    away = np.nan_to_num(shortest(position - centre[totals.front], box))
+    end = totals.farthest(away, np.zeros(centre.shape))
+    for _ in range(2):
+        before, end = end, totals.farthest(away, end)
+    fronts["extent"] = np.where(area > 0, np.sqrt(dots(end - before, end - before)), np.nan)
     return fronts
 
 
-def rejected_share(gas: Gas, labels: Labels, gamma: float, ranks: Ranks) -> float | None:
-    """The share of all detections' dissipation that is on no front, on rank 0. Collective.
+def _distribution(
+    patches: np.ndarray, totals: Totals, fronts: np.ndarray, ranks: Ranks
+) -> np.ndarray:
+    """Fill in the fronts' percentiles, and return the bins. Both are on rank 0 only."""
+    names, steps = ("area", "dissipated_power"), BINS_PER_DECADE * FINE_BINS
+    slot = np.floor(steps * np.log10(patches["mach"])).astype(np.int64)
+    # As shares of their front's sums, which are then exact, up to 2^32 in all.
+    shares = [2.0**32 * patches[name] / fronts[name][totals.front] for name in names]
+    keys, shares = np.column_stack([totals.front, slot]), np.nan_to_num(np.column_stack(shares))
+    fine = sum_by_key(keys, shares, ranks)
+    (front, slot), shares = fine["key"].T, fine["sums"] / 2.0**32
+    starts = np.searchsorted(front, np.arange(len(fronts) + 1))
+    below = np.r_[0, shares[:, 0].cumsum()]
+    for name, share in (("mach_p10", 0.1), ("mach_p50", 0.5), ("mach_p90", 0.9)):
+        row = np.searchsorted(below[1:], below[starts[:-1]] + share)
+        fronts[name] = np.where(
+            fronts["area"] > 0, 10 ** ((np.r_[slot, 0][row] + 0.5) / steps), np.nan
+        )
+    keys, place = np.unique(
+        np.column_stack([front, slot // FINE_BINS]), axis=0, return_inverse=True
+    )
+    (front, slot), bins = keys.T, np.zeros(len(keys), MACH_BIN)
+    bins["shock_id"], bins["kind"] = fronts["shock_id"][front], fronts["kind"][front]
+    bins["mach_low"], bins["mach_high"] = 10 ** ((slot + np.array([[0], [1]])) / BINS_PER_DECADE)
+    for name, values in zip(names, shares.T, strict=True):
+        bins[name] = np.bincount(place, values, len(bins)) * fronts[name][front]
+    return bins[bins["area"] > 0]
+
+
+def rejected_share(gas: Detections, shocks: Shocks, gamma: float, ranks: Ranks) -> float | None:
+    """The share of all detections' dissipation that is clutter's, on rank 0. Collective.
 
     Clutter has no area to measure, so here every particle counts with its smoothing length squared.
     """
     if gas.shock_speed is None or gas.upstream_density is None:
         return None
     with np.errstate(all="ignore"):
-        power = dissipated_share(gas.mach, gamma) * gas.upstream_density * gas.smoothing_length
-        power *= gas.shock_speed.astype(np.float64) ** 3 * gas.smoothing_length
+        power = dissipated_share(gas.mach, gamma) * np.square(gas.smoothing_length, dtype="f8")
+        power *= kinetic_flux(gas.shock_speed, gas.upstream_density)
     # Summed apart for each power of two, which is exact over any range.
-    mantissa, exponent = np.frexp(np.where(np.isfinite(power) & (power > 0), power, 0))
-    keys = 2 * exponent.astype(np.int64) + (labels.shock_id < 0)
-    sums = sum_by_key(keys[:, None], mantissa[:, None], ranks)
-    exponent, is_rejected = np.divmod(sums["key"][:, 0], 2)
-    totals = np.ldexp(sums["sums"][:, 0], exponent)
-    return float((totals * is_rejected).sum() / totals.sum()) if totals.any() else None
+    rows = np.flatnonzero(np.isfinite(power) & (power > 0))
+    mantissa, exponent = np.frexp(power[rows])
+    keys = 2 * exponent.astype(np.int64) + (shocks.mach[rows] == 0)
+    sums = sum_by_key(keys[:, None], np.column_stack([mantissa, np.ones(len(rows))]), ranks)
+    if not len(sums):
+        return None
+    (exponent, is_rejected), (mantissa, count) = np.divmod(sums["key"][:, 0], 2), sums["sums"].T
+    highest = exponent[np.searchsorted(count.cumsum(), HEAVIEST * count.sum())]
+    totals = np.ldexp(mantissa, np.minimum(exponent, highest))
+    return float((totals * is_rejected).sum() / totals.sum())

@@ -1,121 +1,157 @@
-"""Sums over the columns through one front's layer. No files and no MPI.
+"""Sums over the column through the layer around each patch, among the patches of all ranks.
 
-A patch's share of the area is its share of the particles in the column around it, however thick
-the layer is. Columns at a rim are part empty, which overstates the area in proportion to their
-radius. So two radii are used, and the area is extrapolated to a narrow column.
+A patch's share of the area is its share of the particles in its column, however thick the layer is.
+Columns at a rim are part empty, which overstates the area in proportion to their radius. So two
+radii are used, and the area is extrapolated to a narrow column.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from ..fronts.patches import CORE
 from ..geometry.compiled import inlined, kernel, plain
-from ..geometry.neighbours import nearest, within
-from ..geometry.tree import DEPTH, LEAF, Period, Tree, build_tree
+from ..geometry.spheres import Search, begin_leaf, find_within, point_at, sphere_bounds
+from ..geometry.tree import Tree, build_tree
 from ..geometry.vectors import Vector, dot, offset, plus, row_of, times, unit
+from ..parallel.ghosts import Border, Ghosts
+from ..parallel.ranks import Ranks
 
 RADIUS, WIDE_RADIUS, DEPTH_EACH_WAY = 2.5, 5.0, 3.0  # in smoothing lengths
 PATCH_RADIUS = 0.9  # a column this wide misses nothing at a rim, since patches end short of it
-OPPOSED = -0.5  # normals with a lower cosine are of another sheet
-PRIOR = 0.01  # the particles' worth with which the front's mean counts in each column
+OPPOSED = -0.5  # a front's normals with a lower cosine are of another of its sheets
+# The column in which the Mach number's peak is sought is narrow, and leaves out crossing fronts.
+PEAK_RADIUS, PEAK_DEPTH, PEAK_COSINE = 1.2, 2.5, 0.85
+REACH, PEAK_REACH = np.hypot(WIDE_RADIUS, DEPTH_EACH_WAY), np.hypot(PEAK_RADIUS, PEAK_DEPTH)
+GRID = 2.0**24  # terms are rounded, so that sums do not depend on their order
+
+
+class Sheets(NamedTuple):
+    """The patches of one rank, and then their ghosts."""
+
+    normal: np.ndarray
+    size: np.ndarray
+    members: np.ndarray
 
 
 class Columns:
-    """The columns around the patches of one front."""
+    """The columns around this rank's patches, whose shapes are known. All is collective."""
 
-    def __init__(self, patches: np.ndarray, box: np.ndarray) -> None:
-        position, size = plain(patches["position"]), patches["size"]
-        self._tree = build_tree(position, box)
-        # One stray smoothing length must not make a column that holds the whole front.
-        near = nearest(self._tree, position, min(5, len(size)))[0]
-        size = np.minimum(size, 2 * np.median(size[near], axis=1))
-        self._patches, self._count = (position, plain(patches["normal"]), size), patches["count"]
+    def __init__(self, patches: np.ndarray, box: np.ndarray, ranks: Ranks) -> None:
+        self._patches, self._tree = patches, build_tree(patches["position"], box)
+        self._ghosts = Ghosts(self._tree, Border(self._tree, REACH * patches["size"], ranks), ranks)
+        if len(position := self._ghosts.extend(patches["position"])) > len(patches):
+            self._tree = build_tree(position, box)
+        self._sheets = Sheets(
+            *(plain(self._ghosts.extend(patches[name])) for name in ("normal", "size", "count"))
+        )
 
-    def shape(self) -> dict[str, np.ndarray]:
-        """Each patch's `area`, `curvature`, and the `height` of the layer's middle above it."""
-        sums = np.zeros((len(self._count), 5))
-        _shape_sums(self._tree, *self._patches, plain(self._count), sums)
-        narrow, wide, height, turn, spread = sums.T
-        size = self._patches[2]
+    def take_peaks(self) -> None:
+        """Give each patch the shock of its layer's core: a host's finder reads low on the faces."""
+        names = "mach", "sound_speed", "upstream_density"
+        logarithms = np.log(np.column_stack([self._patches[name] for name in names]))
+        means = np.empty(logarithms.shape)
+        _peak_means(*self._search(PEAK_REACH), self._ghosts.extend(logarithms), means)
+        for name, values in zip(names, np.exp(means).T, strict=True):
+            self._patches[name] = values
+
+    def measure_shapes(self, weight: np.ndarray, is_wanted: np.ndarray) -> None:
+        """Fill in `area`, `curvature` and `height`, from each patch's `weight` among its group's."""
+        patches, extend = self._patches, self._ghosts.extend
+        sums, size = np.zeros((len(patches), 5)), patches["size"]
+        weights, groups = (
+            plain(extend(weight * is_wanted)),
+            plain(extend(patches["group"]), np.int64),
+        )
+        _shape_sums(*self._search(REACH), weights, groups, sums)
+        narrow, wide, height, turn, spread = sums.T / GRID
+        narrow, wide = np.maximum(narrow, 1), np.maximum(wide, 1)
         areas = np.pi / 2 * RADIUS**2 / narrow, np.pi / 2 * WIDE_RADIUS**2 / wide
         area = areas[0] - (areas[1] - areas[0]) * (RADIUS - PATCH_RADIUS) / (WIDE_RADIUS - RADIUS)
-        return {
-            "area": np.maximum(area, areas[0] / 4) * self._count * size**2,
-            "curvature": turn / np.maximum(spread, 1e-9) / size,
-            "height": height / narrow * size,
-        }
+        patches["area"] = np.maximum(area, areas[0] / 4) * size**2
+        patches["curvature"] = turn / np.maximum(spread, 1e-9) / size
+        patches["height"] = height / narrow * size
 
-    def means(self, totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Each column's means, from `(patches, m)` sums and their counts; NaN without any."""
-        sums = np.zeros((len(totals), 2 * totals.shape[1]))
-        _value_sums(self._tree, *self._patches, plain(np.hstack([totals, counts])), sums)
-        total, count = np.hsplit(sums, 2)
-        overall = totals.sum(0) / np.where(counts.any(0), counts.sum(0), np.nan)
-        return (total + PRIOR * overall) / (count + PRIOR)
+    def _search(self, reach: float) -> tuple[Tree, np.ndarray, Search, Sheets]:
+        spheres = sphere_bounds(self._tree, reach * self._sheets.size)
+        return self._tree, spheres, Search.of(self._tree), self._sheets
 
 
 @inlined
-def _place(
-    position: np.ndarray, normal: np.ndarray, row: int, other: int, scale: float, period: Period
-) -> tuple[float, Vector]:
-    """The other patch's height and its offset along the surface; infinitely high if not in it."""
-    own, theirs = row_of(normal, row), row_of(normal, other)
-    gap = times(offset(row_of(position, row), row_of(position, other), period), 1 / scale)
-    middle = unit(plus(own, theirs))
+def _place(tree: Tree, sheets: Sheets, slot: int, other: int) -> tuple[float, float, Vector]:
+    """The cosine between two slots' normals, the other's height, and its offset along the layer."""
+    row = tree.rows[slot]
+    own, theirs = row_of(sheets.normal, row), row_of(sheets.normal, tree.rows[other])
+    gap = offset(point_at(tree, slot), point_at(tree, other), tree.period)
+    gap, middle = times(gap, 1 / sheets.size[row]), unit(plus(own, theirs))
     height = dot(gap, middle)
-    return height if dot(own, theirs) > OPPOSED else np.inf, plus(gap, times(middle, -height))
+    return dot(own, theirs), height, plus(gap, times(middle, -height))
 
 
 @kernel
 def _shape_sums(
     tree: Tree,
-    position: np.ndarray,
-    normal: np.ndarray,
-    size: np.ndarray,
-    count: np.ndarray,
+    spheres: np.ndarray,
+    search: Search,
+    sheets: Sheets,
+    weight: np.ndarray,
+    group: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    found, stack, squared = (
-        np.empty(len(size) + 1, np.int64),
-        np.empty(DEPTH, np.int64),
-        np.empty(LEAF),
-    )
-    for row in tree.rows:
-        reach = np.hypot(WIDE_RADIUS, DEPTH_EACH_WAY) * size[row]
-        narrow_sum = wide_sum = heights = turn = spread = 0.0
-        for place in range(within(tree, position[row], reach, found, stack, squared)):
-            other = found[place]
-            height, across = _place(position, normal, row, other, size[row], tree.period)
-            distance = dot(across, across)
-            if abs(height) < DEPTH_EACH_WAY and distance < WIDE_RADIUS**2:
-                narrow = count[other] * max(1 - distance / RADIUS**2, 0.0)
-                wide = count[other] * (1 - distance / WIDE_RADIUS**2)
-                narrow_sum, wide_sum = narrow_sum + narrow, wide_sum + wide
-                heights, spread = heights + narrow * height, spread + wide * distance
-                turn += wide * (
-                    dot(row_of(normal, other), across) - dot(row_of(normal, row), across)
-                )
-        sums[row] = narrow_sum, wide_sum, heights, turn, spread
+    for node in np.flatnonzero(tree.nodes[:, 2] == 0):
+        near_count = begin_leaf(tree, spheres, node, search)
+        for slot in range(tree.nodes[node, 0], tree.nodes[node, 1]):
+            row = tree.rows[slot]
+            if row >= len(sums) or weight[row] == 0:
+                continue
+            narrow_sum = wide_sum = heights = turn = spread = 0.0
+            reach, own = REACH * sheets.size[row], row_of(sheets.normal, row)
+            for place in range(find_within(tree, near_count, point_at(tree, slot), reach, search)):
+                other = tree.rows[search.found[place]]
+                if group[other] != group[row]:
+                    continue
+                cosine, height, across = _place(tree, sheets, slot, search.found[place])
+                distance, share = dot(across, across), GRID * min(weight[other] / weight[row], 1e4)
+                is_sheet = cosine > (OPPOSED if group[row] >= 0 else PEAK_COSINE)
+                if is_sheet and abs(height) < DEPTH_EACH_WAY and distance < WIDE_RADIUS**2:
+                    narrow = np.rint(share * max(1 - distance / RADIUS**2, 0.0))
+                    wide = np.rint(share * (1 - distance / WIDE_RADIUS**2))
+                    bend = dot(row_of(sheets.normal, other), across) - dot(own, across)
+                    narrow_sum, wide_sum = narrow_sum + narrow, wide_sum + wide
+                    heights, turn = heights + np.rint(narrow * height), turn + np.rint(wide * bend)
+                    spread += np.rint(wide * distance)
+            sums[row] = narrow_sum, wide_sum, heights, turn, spread
 
 
 @kernel
-def _value_sums(
+def _peak_means(
     tree: Tree,
-    position: np.ndarray,
-    normal: np.ndarray,
-    size: np.ndarray,
-    values: np.ndarray,
-    sums: np.ndarray,
+    spheres: np.ndarray,
+    search: Search,
+    sheets: Sheets,
+    logarithms: np.ndarray,
+    means: np.ndarray,
 ) -> None:
-    found, stack, squared = (
-        np.empty(len(size) + 1, np.int64),
-        np.empty(DEPTH, np.int64),
-        np.empty(LEAF),
-    )
-    for row in tree.rows:
-        reach = np.hypot(RADIUS, DEPTH_EACH_WAY) * size[row]
-        for place in range(within(tree, position[row], reach, found, stack, squared)):
-            other = found[place]
-            height, across = _place(position, normal, row, other, size[row], tree.period)
-            weight = 1 - dot(across, across) / RADIUS**2
-            if abs(height) < DEPTH_EACH_WAY and weight > 0:
-                for column in range(values.shape[1]):
-                    sums[row, column] += weight * values[other, column]
+    """Means over the patches near a column's highest Mach number: the highest alone is noise."""
+    found = search.found
+    for node in np.flatnonzero(tree.nodes[:, 2] == 0):
+        near_count = begin_leaf(tree, spheres, node, search)
+        for slot in range(tree.nodes[node, 0], tree.nodes[node, 1]):
+            row = tree.rows[slot]
+            if row >= len(means):
+                continue
+            reach, count, highest = PEAK_REACH * sheets.size[row], 0, 0.0
+            for place in range(find_within(tree, near_count, point_at(tree, slot), reach, search)):
+                cosine, height, across = _place(tree, sheets, slot, found[place])
+                is_near = abs(height) < PEAK_DEPTH and dot(across, across) < PEAK_RADIUS**2
+                if found[place] == slot or (is_near and cosine > PEAK_COSINE):
+                    found[count], count = tree.rows[found[place]], count + 1
+                    highest = max(highest, logarithms[found[count - 1], 0])
+            lowest = min(np.log1p(CORE * np.expm1(highest)), highest)
+            for column in range(means.shape[1]):
+                total = weight = 0.0
+                for other in found[:count]:
+                    if logarithms[other, 0] >= lowest and np.isfinite(logarithms[other, column]):
+                        total += sheets.members[other] * np.rint(GRID * logarithms[other, column])
+                        weight += sheets.members[other] * GRID
+                means[row, column] = total / weight

@@ -1,99 +1,115 @@
-"""From the patches of known fronts to each particle's labels, and each patch's area and flux."""
-
-from itertools import pairwise
+"""From grouped patches to each particle's shock, and each patch's area and powers."""
 
 import numpy as np
 
-from ..fronts.patches import HIGHEST_STRENGTH
-from ..fronts.references import vote_now
-from ..gas import Gas
-from ..labels import FrontIds
-from ..parallel.domains import Domains
+from ..cosmic_rays.injection import Injection
+from ..fronts.kinds import are_accretion
+from ..fronts.references import NEIGHBOURS, RADIUS, vote
+from ..fronts.state import PATCH
+from ..gas import Detections
+from ..geometry.compiled import plain
+from ..labels import Labels, Shocks
+from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
-from ..parallel.route import Numbering, Route
-from ..tables import exact_sums, extended, table
+from ..parallel.route import Numbering
+from ..shocks.frame import Frame
+from ..tables import exact_sums
 from .columns import Columns
-from .profile import find_cores
+from .powers import POWERS, flux_shares, kinetic_flux
+
+# Our finder's areas are right within some 15%. On a front, its columns correct them by up to this.
+MOST_CORRECTION = 1.25
+PRIOR = 1e-3  # the particles' worth with which a patch's own flux counts, in case it has none
+SUM_SCALE = 2.0**12  # so that exact sums also resolve small efficiencies
+HIGHEST_RATIO = 1e3  # of a particle's area or flux to its patch's
 
 
 class Survey:
-    """Measures the fronts. Each one's patches go whole to one rank; particles stay. Collective.
-
-    Attributes
-    ----------
-    patches : those of this rank's fronts, with `area`, `curvature`, `height` and `mach`
-    fronts : each one's rows of those
-    ids, mach, normal : each particle's front, with the front's Mach number and normal there
-    layers : every front's `thickness` in smoothing lengths
-    """
+    """Lets the patches of all ranks vote for this rank's particles. All methods are collective."""
 
     def __init__(
-        self, gas: Gas, patches: np.ndarray, domains: Domains, box: np.ndarray, ranks: Ranks
+        self, gas: Detections, patches: np.ndarray, rows: np.ndarray, box: np.ndarray, ranks: Ranks
     ) -> None:
-        patches = Route(ranks, patches["shock_id"] % ranks.size).send(patches)
-        patches = patches[np.lexsort((*patches["position"].T, patches["key"], patches["shock_id"]))]
-        starts = np.flatnonzero(np.diff(patches["shock_id"], prepend=-1, append=-1))
-        self.fronts = [slice(*ends) for ends in pairwise(starts.tolist())]
-        self._columns = [Columns(patches[rows], box) for rows in self.fronts]
-        self._numbering = numbering = Numbering(ranks, len(patches))
-        shapes = [columns.shape() for columns in self._columns]
-        count = patches["count"][:, None]
-        patches = extended(
-            patches,
-            **{
-                name: np.concatenate([[], *(each[name] for each in shapes)])
-                for name in ("area", "curvature", "height")
-            },
-            strength=self._smoothed(count * patches["strength"][:, None], count)[:, 0],
-            number=numbering.own,
+        """`rows` are those of the DRAFT `patches` that are in a shock."""
+        self._gas, self._patches, self._rows, self._box = gas, patches, rows, box
+        radius, own = RADIUS * plain(gas.smoothing_length), patches[rows]
+        self._near = near = Neighbourhood(
+            ranks, box, own["position"], own["key"], gas.position, radius, NEIGHBOURS, ordered=False
         )
+        voters = near.extend(own)
+        self._votes = vote(gas, near.rows, voters, voters["group"], box)
+        near.rows = near.rows[:0].copy()  # the largest array of a refresh
+        self._voted = np.flatnonzero(self._votes.patch >= 0)
+        numbering = Numbering(ranks, len(patches))
+        self._route = numbering.route(numbers := near.extend(numbering.own[rows]))
+        self._arrivals = self._route.send(numbers) - numbering.first
+        self._weight = np.ones(len(self._voted))
+        if gas.area is not None:
+            size = gas.smoothing_length[self._voted] / self._of_patch("size")
+            self._weight = (gas.area[self._voted] * size**2).clip(0, HIGHEST_RATIO)
 
-        votes = vote_now(gas, domains.route(patches["position"]).send(patches), box, ranks)
-        self.ids, self.normal = FrontIds(votes.shock_id, votes.confidence), votes.normal
-        self._rows = rows = np.flatnonzero(votes.patch >= 0)
-        self._near, self._anchor = votes.patches["number"], votes.patch[rows]
-        self._route = numbering.route(self._near)
-        strength = np.minimum(gas.mach[rows] - 1, HIGHEST_STRENGTH)
-        usual = np.maximum(votes.patches["strength"], 1e-6)[self._anchor]
-        self._is_core, self.layers = find_cores(
-            votes.shock_id[rows], votes.height[rows], strength / usual, ranks
-        )
-        mach = 1 + np.nan_to_num(self._means(strength[:, None], self._is_core[:, None])[:, 0])
-        self.patches, self.mach = extended(patches, mach=mach), np.zeros(len(gas), np.float32)
-        self.mach[rows] = numbering.fetch(self._near, mach)[self._anchor]
+    def measure_areas(self, columns: Columns) -> None:
+        """Fill in the patches' `area`, `curvature` and `height`."""
+        patches, is_wanted = self._patches, np.zeros(len(self._patches), bool)
+        is_wanted[self._rows] = True
+        if self._gas.area is None:
+            columns.measure_shapes(patches["count"].astype(np.float64), is_wanted)
+            return
+        area = (self._sums(self._weight[:, None])[:, 0] + PRIOR) * patches["size"] ** 2
+        columns.measure_shapes(area, is_wanted & (patches["group"] >= 0))
+        corrected = patches["area"].clip(area / MOST_CORRECTION, area * MOST_CORRECTION)
+        patches["area"] = np.where(patches["group"] >= 0, corrected, area)
 
-    def upstream(self, gas: Gas) -> np.ndarray:
-        """Each patch's upstream `density` and `sound_speed`, as the core has them, or NaN."""
-        if gas.upstream_density is None and gas.shock_speed is None:
-            unknown = np.full(len(self.patches), np.nan)
-            return table(density=unknown, sound_speed=unknown)
+    def shocks(self) -> tuple[Shocks, np.ndarray]:
+        """Each particle's shock, once the patches have IDs, and its height in the layer in h."""
+        patches = self._near.extend(self._patches[self._rows])
+        return self._votes.shocks(self._gas, patches, self._box)
+
+    def measure_powers(self, labels: Labels, injection: Injection) -> None:
+        """Fill in the patches' POWERS, from the mean fluxes of the particles that they won."""
+        patches, rows, settings = self._patches, self._voted, injection.settings
+        own = kinetic_flux(patches["mach"] * patches["sound_speed"], patches["upstream_density"])
         with np.errstate(all="ignore"):
-            columns = [
-                np.full(len(self._rows), np.nan) if values is None else values[self._rows]
-                for values in (gas.upstream_density, gas.shock_speed)
-            ]
-            # In logarithms, which are of order 1 in any unit.
-            values = np.log(
-                np.column_stack([columns[0], columns[1] / gas.mach[self._rows]]), dtype=np.float64
-            )
-        means = np.exp(self._means(values, np.isfinite(values) & self._is_core[:, None]))
-        return table(density=means[:, 0], sound_speed=means[:, 1])
+            flux = kinetic_flux(labels.shock_speed[rows], labels.upstream_density[rows])
+            flux /= self._near.extend(own[self._rows])[self._votes.patch[rows]]
+        shares = flux_shares(
+            labels.mach[rows],
+            labels.proton_efficiency[rows],
+            labels.electron_efficiency[rows],
+            settings,
+        )
+        shares *= (self._weight * np.nan_to_num(flux).clip(0, HIGHEST_RATIO))[:, None]
+        sums = self._sums(np.column_stack([self._weight, shares]))
+        prior = np.zeros((len(patches), len(POWERS)))
+        mach = patches["mach"][self._rows]
+        prior[self._rows] = flux_shares(mach, *injection.apply(mach, None, None), settings)
+        means = (sums[:, 1:] + PRIOR * prior) / (sums[:, :1] + PRIOR)
+        for name, values in zip(POWERS, means.T, strict=True):
+            patches[name] = values * own * patches["area"]
 
-    def mean_of(self, *values: np.ndarray) -> np.ndarray:
-        """`(patches, m)` means of some values from 0 to 1 that the particles have."""
-        scale = 2.0**12  # so that the sums also resolve small efficiencies
-        stacked = np.column_stack([each[self._rows] for each in values]) * scale
-        return self._means(stacked, np.ones(stacked.shape, bool)) / scale
+    def loose_patches(self, labels: Labels, injection: Injection, frame: Frame) -> np.ndarray:
+        """A PATCH for each particle that our finder has found in a shock too small for one."""
+        gas, rows = self._gas, np.flatnonzero(self._votes.patch < 0)
+        if gas.area is None:
+            return np.empty(0, PATCH)
+        loose, mach = np.zeros(len(rows), PATCH), labels.mach[rows]
+        loose["shock_id"], loose["mach"] = -1, mach
+        loose["area"] = gas.area[rows] * np.square(gas.smoothing_length[rows], dtype=np.float64)
+        loose["is_accretion"] = are_accretion(mach, labels.shock_speed[rows] / mach, frame)
+        power = (
+            kinetic_flux(labels.shock_speed[rows], labels.upstream_density[rows]) * loose["area"]
+        )
+        efficiencies = labels.proton_efficiency[rows], labels.electron_efficiency[rows]
+        shares = flux_shares(mach, *efficiencies, injection.settings)
+        for name, share in zip(POWERS, shares.T, strict=True):
+            loose[name] = share * power
+        return loose
 
-    def _means(self, values: np.ndarray, counted: np.ndarray) -> np.ndarray:
-        """The means over each column of the counted values of the particles on fronts."""
-        terms = np.hstack([np.where(counted, values, 0), counted])
-        sums = self._route.send(exact_sums(self._anchor, terms, len(self._near)))
-        rows = self._route.send(self._near) - self._numbering.first
-        return self._smoothed(*np.hsplit(exact_sums(rows, sums, len(self._numbering.own)), 2))
+    def _of_patch(self, name: str) -> np.ndarray:
+        return self._near.extend(self._patches[name][self._rows])[self._votes.patch[self._voted]]
 
-    def _smoothed(self, totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        means = np.empty(totals.shape)
-        for rows, columns in zip(self.fronts, self._columns, strict=True):
-            means[rows] = columns.means(totals[rows], counts[rows])
-        return means
+    def _sums(self, terms: np.ndarray) -> np.ndarray:
+        """For each own patch, the sums of the `(n, m)` terms of the particles that it has won."""
+        voters = len(self._rows) + self._near.ghost_count
+        parts = exact_sums(self._votes.patch[self._voted], SUM_SCALE * terms, voters)
+        return exact_sums(self._arrivals, self._route.send(parts), len(self._patches)) / SUM_SCALE

@@ -1,0 +1,1 @@
+"""Which gas is in a shock, and how strong that is where the gas lies."""

@@ -1,0 +1,241 @@
+"""The shock finder: from all ranks' whole gas to its shocked particles. docs/method.md explains it.
+
+Arrays are dropped as soon as they are done with, to stay under 150 bytes for each gas particle.
+"""
+
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..cosmic_rays.jumps import velocity_jump
+from ..errors import VirgoError
+from ..gas import Detections, Gas, unsigned, whole_gas, wrapped_positions
+from ..geometry.spheres import points_of
+from ..geometry.tree import Tree, build_tree
+from ..geometry.vectors import dots, shortest, units
+from ..parallel.domains import Domains
+from ..parallel.ghosts import Border, Ghosts
+from ..parallel.ranks import Ranks
+from ..parallel.route import Numbering
+from .flow import DOWNSTREAM, NEIGHBOURS, UPSTREAM, Flow, Fluid, measure_flow
+from .frame import Frame
+from .jump import measure_jump
+from .spread import LEAST_WEIGHT, VALUE_GRID, spread
+from .walk import CORE, FAILED, walk
+
+# -h div v in sound speeds: the least of gas that may be in a shock, and what only a shock reaches.
+WEAKEST_COMPRESSION, ABRUPT_COMPRESSION = 0.05, 1.0
+# The neighbours in a smoothing length. One that holds fewer is not the kernel's support radius.
+KERNEL_NEIGHBOURS = (30, 500)
+SCATTERED = 0.9  # borders for each leaf: with more, ghosts would cost more than moving the gas
+# Gas is thinned if so many of its particles find so little of the volume around them filled.
+LONELY_SHARE, LONELY_FILLING = 0.02, 0.4
+TINY = np.float32(1e-30)
+
+
+class ThinnedGasError(VirgoError):
+    """Particles have been left out of the gas, so that it has no neighbours to measure."""
+
+
+class Domain(NamedTuple):
+    """A rank's gas in the order of its tree, which keeps neighbours together in memory."""
+
+    gas: Gas  # in its own order, and in the host's own memory if it has not been moved
+    order: np.ndarray
+    ghosts: Ghosts
+    tree: Tree  # of the particles and their ghosts
+    radius: np.ndarray  # likewise, of the sphere that holds NEIGHBOURS particles' volume
+
+    def column(self, name: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """A field of the rank's own particles, as float32."""
+        return self.gas.columns[name].take(self.order[rows], 0).astype(np.float32, copy=False)
+
+
+def find_shocks(
+    gas: Gas, frame: Frame, box: np.ndarray, ranks: Ranks
+) -> tuple[np.ndarray, Detections]:
+    """The rows of this rank's shocked particles, and those as `Detections`. Collective."""
+    ranks.fill_cache(rehearse)
+    rows, gas = whole_gas(gas, ranks)
+    domain = _domain(gas, box, ranks, may_move=True)
+    if domain is not None:
+        found, shocked = _find(domain, frame, box, ranks)
+    else:
+        route = Domains(position := wrapped_positions(gas, box), ranks).route(position)
+        del position
+        numbering = Numbering(ranks, len(gas))
+        domain = _domain(_in_common_types(gas).apply(route.send), box, ranks, may_move=False)
+        assert domain
+        found, shocked = _find(domain, frame, box, ranks)
+        origin = route.send(numbering.own)[found]
+        route = numbering.route(origin)
+        found, shocked = route.send(origin) - numbering.first, shocked.apply(route.send)
+    return found if rows is None else rows[found], shocked
+
+
+def _in_common_types(gas: Gas) -> Gas:
+    """Ranks exchange bytes, and the host's types need not be the same on all of them."""
+    floats = gas.apply(lambda values: values.astype(np.float32, copy=False))
+    return replace(floats, id=unsigned(gas.id), position=gas.position.astype(np.float64))
+
+
+def _domain(gas: Gas, box: np.ndarray, ranks: Ranks, may_move: bool) -> Domain | None:
+    """None if the ranks' gas is so mixed, as in a snapshot's order, that it should move first."""
+    position = wrapped_positions(gas, box)
+    tree = build_tree(position, box)
+    order, position = tree.rows.astype(np.int32), position.take(tree.rows, 0)
+    tree = tree._replace(rows=np.arange(len(order)), keys=tree.keys[:0].copy())
+    volume = (gas.mass.astype("f4") / gas.density.astype("f4").astype("f8")).take(order)
+    radius = np.cbrt(NEIGHBOURS / (4 / 3 * np.pi) * volume).astype(np.float32)
+    border = Border(tree, radius, ranks)
+    borders, leaves = ranks.reduce([len(border.ranks), len(tree.leaves)])
+    if may_move and borders > SCATTERED * leaves:
+        return None
+    ghosts = Ghosts(tree, border, ranks)
+    position, radius = ghosts.extend(position), ghosts.extend(radius)
+    if len(position) > len(order):
+        del tree
+        tree = build_tree(position, box)
+        tree = tree._replace(keys=tree.keys[:0].copy())
+    return Domain(gas, order, ghosts, tree, radius)
+
+
+def _find(
+    domain: Domain, frame: Frame, box: np.ndarray, ranks: Ranks
+) -> tuple[np.ndarray, Detections]:
+    flow = _flow(domain, frame, ranks)
+    starts, values = _measure_jumps(domain, flow, frame, box, ranks)
+    compression = flow.compression
+    del flow
+    sums = spread(domain.tree, domain.radius, starts, values)
+    del starts, values
+    sums = domain.ghosts.add_back(sums)
+    rows = np.flatnonzero((sums[:, 0] >= LEAST_WEIGHT) & ~np.isnan(compression))
+    means = np.empty((sums.shape[1] - 1, len(rows)), np.float32)
+    weight = sums[:, 0].take(rows) * float(VALUE_GRID)
+    for column, mean in enumerate(means, 1):
+        mean[:] = sums[rows, column] / weight
+    del sums
+    has_normal = means[:3].any(0)
+    rows, means = rows[has_normal], means[:, has_normal]
+    return domain.order[rows], _detections(domain, rows, means, compression[rows], frame)
+
+
+def _energy(domain: Domain, frame: Frame) -> np.ndarray:
+    return np.maximum(domain.column("internal_energy"), np.float32(max(frame.energy_floor, TINY)))
+
+
+def _velocity(domain: Domain, frame: Frame) -> np.ndarray:
+    return domain.column("velocity") * np.float32(frame.scale_factor**0.5)
+
+
+def _flow(domain: Domain, frame: Frame, ranks: Ranks) -> Flow:
+    """The flow, in which star-forming gas has a compression of NaN."""
+    gas, extend = domain.gas, domain.ghosts.extend
+    fluid = Fluid(
+        extend(unsigned(gas.id.take(domain.order))),
+        extend(_velocity(domain, frame)),
+        extend(np.log(domain.column("density")) + np.log(_energy(domain, frame))),
+        domain.radius,
+    )
+    flow = measure_flow(domain.tree, fluid, len(gas), frame.expansion)
+    lonely, total = ranks.reduce([np.count_nonzero(flow.filling < LONELY_FILLING), len(gas)])
+    if lonely > LONELY_SHARE * total:
+        error = ThinnedGasError(
+            f"the gas is thinned: {lonely / total:.0%} of its particles have far fewer neighbours "
+            "than their density and mass imply, so shocks cannot be found in it"
+        )
+        error.agreed = True  # every rank has the same counts
+        raise error
+    if gas.star_formation_rate is not None:
+        flow.compression[domain.column("star_formation_rate") > 0] = np.nan
+    return flow._replace(filling=flow.filling[:0].copy())
+
+
+def _smoothing_length(domain: Domain, rows: np.ndarray | slice) -> np.ndarray:
+    radius = domain.radius[: len(domain.order)][rows]
+    low, high = (radius * (count / NEIGHBOURS) ** (1 / 3) for count in KERNEL_NEIGHBOURS)
+    return domain.column("smoothing_length", rows).clip(low, high)
+
+
+def _measure_jumps(
+    domain: Domain, flow: Flow, frame: Frame, box: np.ndarray, ranks: Ranks
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows whose walks cross a shock, and the values for `_detections` that they measure."""
+    gamma, energy = frame.gamma, _energy(domain, frame)
+    pace = flow.compression * _smoothing_length(domain, slice(None))
+    pace /= np.sqrt(gamma * (gamma - 1) * energy)
+    starts = np.flatnonzero(pace > WEAKEST_COMPRESSION)
+    numbering = Numbering(ranks, len(energy))
+    numbers = domain.ghosts.extend(numbering.own)
+    before = walk(starts, UPSTREAM, flow, numbers, numbering, ranks)
+    starts, before = starts[before != FAILED], before[before != FAILED]
+    after = walk(starts, DOWNSTREAM, flow, numbers, numbering, ranks)
+    starts, before, after = (each[after != FAILED] for each in (starts, before, after))
+    del numbers
+    upstream, downstream = numbering.fetcher(before), numbering.fetcher(after)
+
+    normal, density = flow.normal[starts], domain.column("density")
+    # Upstream, a kernel's mean would reach back into the shock. Downstream, particles are noisy.
+    speed = dots(downstream(flow.mean_velocity) - upstream(_velocity(domain, frame)), normal)
+    if frame.expansion:
+        gap = _positions(domain.tree, after, numbering) - _positions(domain.tree, before, numbering)
+        speed = speed + frame.expansion * dots(shortest(gap, box), normal)
+        del gap
+    has_ended = downstream(flow.compression) < CORE * flow.compression[starts]
+    mach, sound_speed, upstream_density = measure_jump(
+        speed.astype(np.float64),
+        np.array([upstream(energy), downstream(energy)], np.float64),
+        np.array([upstream(density), downstream(density)]),
+        (pace[starts] > ABRUPT_COMPRESSION) & has_ended,
+        gamma,
+    )
+    kept = np.flatnonzero(mach)
+    values = [normal[kept], *(np.log(each[kept]) for each in (mach, sound_speed, upstream_density))]
+    if domain.gas.magnetic_field is not None:
+        field = upstream(domain.column("magnetic_field"))[kept].astype(np.float64)
+        cosine, has_field = abs(dots(units(field), normal[kept])), field.any(1)
+        values += [np.arccos(cosine.clip(0, 1)) * has_field, has_field]
+    return starts[kept], np.column_stack(values).astype(np.float32)
+
+
+def _positions(tree: Tree, numbers: np.ndarray, numbering: Numbering) -> np.ndarray:
+    route = numbering.route(numbers)
+    return route.reply(points_of(tree, route.send(numbers) - numbering.first))
+
+
+def _detections(
+    domain: Domain, rows: np.ndarray, means: np.ndarray, compression: np.ndarray, frame: Frame
+) -> Detections:
+    mach, sound_speed, density = np.exp(means[3:6])
+    # Across a shock, compression adds up to the jump in velocity, however thick the layer is.
+    volume = 4 / 3 * np.pi / NEIGHBOURS * domain.radius[rows].astype(np.float64) ** 3
+    area = volume * np.maximum(compression, 0) / (sound_speed * velocity_jump(mach, frame.gamma))
+    size, has_ratio = _smoothing_length(domain, rows), domain.gas.pressure_ratio is not None
+    with np.errstate(invalid="ignore"):
+        obliquity = means[6] / means[7] if len(means) > 6 else None
+    return Detections(
+        id=unsigned(domain.gas.id.take(domain.order[rows])),
+        position=points_of(domain.tree, rows),
+        normal=np.ascontiguousarray(units(means[:3].T)),
+        mach=mach,
+        smoothing_length=size,
+        shock_speed=mach * sound_speed * np.float32(frame.scale_factor),
+        upstream_density=density,
+        obliquity=obliquity,
+        pressure_ratio=domain.column("pressure_ratio", rows) if has_ratio else None,
+        area=(area / size.astype(np.float64) ** 2).astype(np.float32),
+    )
+
+
+@cache
+def rehearse() -> None:
+    """Use every kernel of the finder once."""
+    position = np.indices((6, 6, 6)).reshape(3, -1).T.astype(float)
+    ones = np.ones(len(position))
+    fields = dict.fromkeys(("smoothing_length", "density", "internal_energy", "mass"), ones)
+    gas = Gas(np.arange(len(ones)), position, velocity=-position, **fields)
+    find_shocks(gas, Frame(), np.full(3, 6.0), Ranks())
+    Domains(position, Ranks()).route(position)

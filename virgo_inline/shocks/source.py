@@ -1,0 +1,98 @@
+"""Whose shocks a run takes: those that our finder measures in the gas, or the host finder's."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import VirgoError
+from ..fields import FIELDS, NEEDED, WHOLE, WHOLE_OPTIONAL
+from ..gas import Detections, Gas, checked, detections, given_anywhere, unsigned
+from ..geometry.scramble import scramble, scramble_columns
+from ..parallel.ranks import Ranks
+from ..settings import GAS_SHOCKS, HOST_SHOCKS, Settings, UnitSettings
+from .finder import ThinnedGasError, find_shocks
+from .frame import Frame, UnknownUnitsError, require_units
+
+MOSTLY_SHOCKED = 0.8  # gas of which the host flags more is only what has been kept of a run
+
+log = logging.getLogger("virgo_inline")
+
+
+class Origin(NamedTuple):
+    """Where some detections are from. The source is None if there was no gas to decide it."""
+
+    source: str | None
+    units: UnitSettings
+    frame: Frame
+
+
+class ShockSource:
+    """A run keeps its first source, since a change would look like a change of its shocks.
+
+    Attributes
+    ----------
+    name : "gas" or "host"; None until that is decided
+    """
+
+    def __init__(self, settings: Settings, box: np.ndarray, ranks: Ranks) -> None:
+        self._settings, self._box, self._ranks = settings, box, ranks
+        self.name = None if settings.shocks.source == "auto" else settings.shocks.source
+
+    def detect(self, gas: Gas, time: float) -> tuple[np.ndarray, Detections, Origin]:
+        """The rows of this rank's shocked particles, and those. Collective; it decides nothing."""
+        ranks, settings = self._ranks, self._settings
+        units = settings.units.updated(self._units_anywhere(gas))
+        origin = Origin(self.name, units, Frame.of(settings, units, time))
+        given = set(given_anywhere(gas, list(FIELDS), "the gas's", ranks))
+        if not given:
+            return *detections(gas, self._box), origin
+        may_yield = self.name is None and given >= set(NEEDED)
+        if self.name == HOST_SHOCKS or (may_yield and not self._looks_whole(gas, given)):
+            return *detections(gas, self._box), origin._replace(source=HOST_SHOCKS)
+        if missing := [name for name in WHOLE if name not in given]:
+            others = " and ".join(name for name in ("mach", "normal") if name not in given)
+            hint = f", and a shock finder's {others}" if others and not self.name else ""
+            raise VirgoError(f"the gas lacks {', '.join(missing)} to find shocks in it{hint}")
+        try:
+            require_units(settings, units, time)
+            found = find_shocks(gas, origin.frame, self._box, ranks)
+        except (ThinnedGasError, UnknownUnitsError) as error:  # these come on all ranks alike
+            if not may_yield:
+                raise
+            if ranks.rank == 0:
+                level = logging.INFO if isinstance(error, ThinnedGasError) else logging.WARNING
+                log.log(level, "taking the host's shocks: %s", error)
+            return *detections(gas, self._box), origin._replace(source=HOST_SHOCKS)
+        return *found, origin._replace(source=GAS_SHOCKS)
+
+    def _looks_whole(self, gas: Gas, given: set[str]) -> bool:
+        if not given >= set(WHOLE):
+            return False
+        gas = checked(gas, NEEDED)
+        shocked, total = self._ranks.reduce([np.count_nonzero(gas.mach > 1), len(gas)])
+        return bool(shocked <= MOSTLY_SHOCKED * total)
+
+    def _units_anywhere(self, gas: Gas) -> dict[str, float | None]:
+        """Those that came with any rank's gas."""
+        own = vars(gas.units or UnitSettings())
+        highest = self._ranks.reduce(
+            [-1.0 if each is None else each for each in own.values()], "MAX"
+        )
+        return {
+            name: each if each >= 0 else None
+            for name, each in zip(own, highest.tolist(), strict=True)
+        }
+
+
+def fingerprint(gas: Gas, source: str | None, ranks: Ranks) -> int:
+    """A number that tells whole gases, or detections, apart in any order. Collective."""
+    if source == GAS_SHOCKS and len(gas):
+        gas = checked(gas, WHOLE)
+        given = [vars(gas)[name] for name in (*WHOLE[1:], *WHOLE_OPTIONAL) if name in gas.columns]
+        columns = [column for values in given for column in values.reshape(len(gas), -1).T]
+        mixed = scramble(scramble_columns(*columns) + unsigned(gas.id))
+        mixed = mixed if gas.type is None else mixed[gas.type == 0]
+    else:
+        mixed = scramble_columns(gas.mach, gas.position[:, 0]) if len(gas) else np.zeros(1, "u8")
+    return int(ranks.reduce(mixed.sum()) >> np.uint64(11))
