@@ -37,7 +37,9 @@ def score(kind: str, seed: int, variant: str, outputs: int, between: bool) -> Se
         gas, truth, box = scene(kind, seed, output, **VARIANTS[variant])
         pipeline = pipeline or Pipeline(box_size=box)
         if not between:
-            result.add(truth, pipeline.refresh(output, gas).shock_id)
+            labels = pipeline.refresh(output, gas)
+            result.add(truth, labels.shock_id)
+            result.injecting.append(np.mean(labels.proton_efficiency[truth == -1] > 0))
         elif output % 2 == 0:
             pipeline.refresh(output, gas)
             seen.update(np.unique(truth).tolist())
@@ -65,6 +67,7 @@ def main() -> None:
             print(
                 f"{kind:<9}{variant:<7} mean {np.mean(means):.3f}",
                 f"switches {sum(each.switches for each in scores)}",
+                f"clutter that injects {max(max(each.injecting, default=0) for each in scores):.2%}",
                 "by seed:",
                 *(f"{mean:.2f}" for mean in means),
                 flush=True,

@@ -31,6 +31,7 @@ class SeriesScore:
     """The quality of each output, and how often a front's ID has changed or passed to another."""
 
     qualities: list[float] = field(default_factory=list)
+    injecting: list[float] = field(default_factory=list)  # the share of the clutter, by output
     switches: int = 0
     id_of: dict[int, int] = field(default_factory=dict)
     front_of: dict[int, int] = field(default_factory=dict)

@@ -9,6 +9,7 @@ from .state import expected_travel, moved, reach_of, tracks_of
 
 CANDIDATES = 12
 WIDEST_ANGLE = 0.45
+MACH_COST = 3.0  # in smoothing lengths of distance, for a factor e in the Mach number
 DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)])
 DIRECTION_COSINE = 0.2  # the widest angle, beyond the 55 degrees that a normal is from its axis
 
@@ -54,6 +55,8 @@ def find_ancestors(
     fits &= (further < candidates(ahead)) & (-further < candidates(behind))
     backwards = (further < -size) & candidates(unknown, False)
     cost = abs(further) * np.where(backwards, 3, 1) + pairs.across + 6 * size * pairs.angle
+    change = abs(np.log(patches["mach"][:, None] / candidates(earlier["mach"])))
+    cost += MACH_COST * size * change
     best = np.arange(len(patches)), np.where(fits, cost, np.inf).argmin(1)
     ancestor = np.where(fits[best], candidates(earlier["shock_id"], -1)[best], -1)
     # From the earlier layer's middle: in a thick one, the nearest patch would hide part of the way.

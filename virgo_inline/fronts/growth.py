@@ -5,7 +5,7 @@ import numpy as np
 from ..geometry.compiled import kernel, plain
 from ..geometry.groups import connect, find, unite
 from ..settings import LinkingSettings
-from ..tables import combined
+from ..tables import combined, table
 
 SEAM_FACTOR, SEAM_ANGLE = 1.5, 0.04  # a seam is smooth under this times the usual angle, plus this
 SEAM_STEP = 0.3  # in smoothing lengths: two earlier fronts this far apart are still two layers
@@ -82,6 +82,7 @@ def _seams_to_close(
 
     A group too small for a front joins in any case. A larger one does if its seam is neither a
     crease nor a valley. Two earlier fronts must also lie flush: that is how fronts merge.
+    Two parts of one earlier front join across any crease.
     """
 
     def totals(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -99,14 +100,27 @@ def _seams_to_close(
     seams["height"] *= np.where(swap, -1, 1)
     seams, _ = combined(seams, ["first", "second"], HIGHEST, LOWEST)
     small, large, links = seams["first"], seams["second"], seams["links"]
-    bend, step, were_two = (
-        seams[name] / seams["edges"] for name in ("angle", "height", "were_two")
-    )
+    bend, step = seams["angle"] / seams["edges"], seams["height"] / seams["edges"]
+    ancestor = _main_ancestors(pieces, group)
+    have_past = np.minimum(ancestor[small], ancestor[large]) >= 0
+    were_two = have_past & (ancestor[small] != ancestor[large])
 
     smooth = bend <= SEAM_FACTOR * np.maximum(usual[small], usual[large]) + SEAM_ANGLE
-    smooth &= (were_two <= 0.5) | (abs(step) < SEAM_STEP)
-    strong = seams["saddle"] >= settings.valley * np.minimum(strength[small], strength[large])
+    smooth &= ~were_two | (abs(step) < SEAM_STEP)
+    smooth |= have_past & ~were_two
+    # A weak skirt lowers a front's mean strength, and must not let it into another front.
+    weaker, stronger = np.sort([strength[small], strength[large]], axis=0)
+    strong = seams["saddle"] >= settings.valley * np.where(were_two, stronger, weaker)
     close = np.flatnonzero((links > 0) & ((area[small] < settings.min_area) | (smooth & strong)))
     close = close[np.lexsort((-links[close] / bend[close].clip(0.01), small[close]))]
     close = close[np.unique(small[close], return_index=True)[1]]
     return np.column_stack([small[close], large[close]])
+
+
+def _main_ancestors(pieces: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """The earlier front that most of each group continues, or -1 if most of it is new."""
+    parts = table(group=group, ancestor=pieces["ancestor"], cover=pieces["cover"])
+    parts, _ = combined(parts, ["group", "ancestor"], (), ())
+    parts, ancestor = parts[np.argsort(parts["cover"], kind="stable")], np.full(len(group), -1)
+    ancestor[parts["group"]] = parts["ancestor"]  # the largest part comes last
+    return ancestor

@@ -24,7 +24,7 @@ NEIGHBOURS = 24
 RADIUS = 4.0  # in smoothing lengths
 TIGHT_ANGLE, TIGHT_FACTOR = 0.1, 3.0  # a link floods under this angle, or this times the usual
 STEEPEST_STEP = 4.0  # as a ratio of Mach numbers: no one front changes so fast
-ACCRETION_GAP = 2.0  # in smoothing lengths: the web bends too sharply for normals to tell anything
+ACCRETION_GAP = 4.0  # in smoothing lengths: the web bends too sharply for normals to tell anything
 SIZE_SAMPLE, LARGEST_SIZE = 5, 2.0  # a patch's h is at most so many times its neighbours' median
 
 
@@ -61,7 +61,8 @@ class PatchGraph:
         # Each has its share of the disc that it and its neighbours cover, however thick they lie.
         # A uniform disc of radius r has a mean squared radius of half r squared.
         disc = 2 * np.pi * np.nansum(weight * self._pairs.across**2, axis=1) / total
-        patches["cover"] = disc / patches["size"] ** 2 * patches["count"] / total
+        cover = disc / patches["size"] ** 2 * patches["count"] / total
+        patches["cover"] = np.where(np.isnan(patches["cover"]), cover, patches["cover"])
         patches["roughness"] = (weight * self._theirs(patches["roughness"], 0)).sum(1) / total
         self.companions = total  # the particles of each patch and of those in its layer
 
@@ -98,9 +99,12 @@ class PatchGraph:
         usual = np.where(is_link, pairs.angle, 0).sum(1) / np.maximum(is_link.sum(1), 1)
         usual = np.minimum(usual, np.where(is_link, self._theirs(usual), np.inf).min(1))
         limit = TIGHT_FACTOR * np.minimum(usual[:, None], self._theirs(usual))
+        # A front may crease, as it does when it runs into thin gas, and still be one.
+        in_layer, ancestor = alike & pairs.same_layer(scale), patches["ancestor"]
+        were_one = (ancestor[:, None] >= 0) & (self._theirs(ancestor, -1) == ancestor[:, None])
         return Edges(
-            in_layer=alike & pairs.same_layer(scale),
-            is_link=is_link | is_web,
+            in_layer=in_layer,
+            is_link=is_link | is_web | (in_layer & were_one),
             is_tight=is_link & (pairs.angle < np.maximum(limit, TIGHT_ANGLE)),
             is_web=is_web,
             angle=pairs.angle,
@@ -149,14 +153,12 @@ class PatchGraph:
         is_edge = edges.in_layer & (self._theirs(home, -1) == home[:, None])
         own = np.nonzero(is_edge)[0]
         weaker = np.minimum(patches["strength"][own], self._theirs(patches["strength"])[is_edge])
-        one, two = patches["ancestor"][own], self._theirs(patches["ancestor"], -1)[is_edge]
         rows = table(
             first=piece[own],
             second=self._theirs(piece, -1)[is_edge],
             home=home[own],
             edges=np.ones(len(own), np.int32),
             links=edges.is_link[is_edge].astype(np.int32),
-            were_two=((one != two) & (np.minimum(one, two) >= 0)).astype(np.int32),
             saddle=np.where(edges.is_link[is_edge], weaker, 0).astype(np.float32),
             tight_saddle=np.where(edges.is_tight[is_edge], weaker, -1).astype(np.float32),
             angle=on_grid(edges.angle[is_edge]),

@@ -26,6 +26,7 @@ LINK_COSINE = 0.975  # between the smoothed normals of two particles in one patc
 LINK_HEIGHT = 0.7  # along the normal, in smoothing lengths
 LINK_MACH_RATIO = 1.5  # of our finder's Mach numbers; a host's fall far more across the layer
 FEWEST_MEMBERS = 4
+LEAST_COVER = 1e-3  # in h squared: gas behind a shock has no area, and means by area need some
 SPACING_STEPS = 64  # per e-fold: fine enough for few ties, and far coarser than rounding errors
 HIGHEST_STRENGTH = 1000.0  # keeps sums exact, whatever Mach number a finder reports
 CORE = 0.9  # of the highest Mach - 1 at a place: what has as much is in the core of the layer
@@ -151,6 +152,10 @@ def patches_of(gas: Detections, layer: Layer, found: Peaks, box: np.ndarray) -> 
     patches["strength"] = mean(np.minimum(mach - 1, HIGHEST_STRENGTH))
     patches["sampling"] = sampling[peaks - numbering.first]
     patches["roughness"] = mean(dots(error, error))
+    patches["cover"] = np.nan
+    if arrived.area is not None:
+        relative = arrived.area * (arrived.smoothing_length / patches["size"][patch]) ** 2
+        patches["cover"] = count * mean(relative.clip(0, 10)) + LEAST_COVER
     _set_shock(patches, patch, arrived, mach)
     return patches[count >= FEWEST_MEMBERS]
 

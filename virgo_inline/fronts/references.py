@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..gas import Detections
-from ..geometry.compiled import kernel, plain
+from ..geometry.compiled import inlined, kernel, plain
 from ..geometry.neighbours import nearest
 from ..geometry.tree import Period, build_tree, periods
 from ..geometry.vectors import dot, offset, plus, row_of, times, unit, units
 from ..labels import NO_FRONT, Shocks
+from .kinds import INERTIA, WEAKEST_ACCRETION
 from .pairs import pick
 from .state import expected_travel, moved, reach_of, tracks_of
 
@@ -17,8 +18,9 @@ NEIGHBOURS = 12
 RADIUS = 3.0  # in smoothing lengths
 # A patch votes with a Gaussian weight in each of these, against a constant vote for "no front".
 ANGLE_WIDTH, HEIGHT_WIDTH, ACROSS_WIDTH = 0.25, 0.6, 1.0
-ACCRETION_ANGLE_WIDTH = 0.6  # the web bends within a smoothing length
 MACH_WIDTH = 0.25  # in its logarithm; only our finder's Mach numbers are even across the layer
+# The web bends and changes within a smoothing length, so its patches take any strong gas near them.
+ACCRETION_ANGLE_WIDTH, WEAKEST_IN_WEB = 1.0, float(np.log(WEAKEST_ACCRETION / INERTIA))
 NO_FRONT_VOTE = 0.005
 NO_SHOCK_VOTE = 0.1  # what a patch must beat if it has only the place to go by, or is no front's
 SPEED_CHANGE = 0.25  # the share by which a front may go faster or slower than it did
@@ -37,7 +39,7 @@ class Voters(NamedTuple):
     normal: np.ndarray
     size: np.ndarray
     log_mach: np.ndarray
-    angle_width: np.ndarray
+    is_accretion: np.ndarray
     slack: np.ndarray  # how far it may be from where it is thought to be, along its normal
     widening: np.ndarray
 
@@ -83,7 +85,7 @@ def vote(
         plain(group, np.int64),
         *(plain(patches[name]) for name in ("position", "normal", "size")),
         np.log(patches["mach"]),
-        np.where(patches["is_accretion"], ACCRETION_ANGLE_WIDTH, ANGLE_WIDTH),
+        plain(patches["is_accretion"], bool),
         *(np.zeros(len(patches)) + each for each in (slack, widening)),
     )
     votes = Votes(np.full(len(gas), -1), np.zeros(len(gas), np.float32))
@@ -158,22 +160,7 @@ def _vote(
             patch = rows[row, place]
             if patch < 0:
                 break
-            facing, theirs = row_of(voters.normal, patch), voters.size[patch]
-            gap = offset(row_of(voters.position, patch), row_of(position, row), period)
-            height, scale = (
-                abs(dot(gap, facing)),
-                min((size[row] + theirs) / 2, 2 * min(size[row], theirs)),
-            )
-            misfit = (max(height - voters.slack[patch], 0.0) / (HEIGHT_WIDTH * scale)) ** 2
-            misfit += (dot(gap, gap) - height**2) / (
-                ACROSS_WIDTH * scale + voters.widening[patch]
-            ) ** 2
-            if len(normal):
-                misfit += (2 - 2 * dot(facing, row_of(normal, row))) / voters.angle_width[
-                    patch
-                ] ** 2
-            if len(log_mach):
-                misfit += ((log_mach[row] - voters.log_mach[patch]) / MACH_WIDTH) ** 2
+            misfit = _misfit(voters, patch, row, position, normal, log_mach, size, period)
             # Rounded, so that sums do not depend on the order of the patches.
             vote, slot = np.rint(np.exp(-misfit / 2) * 2.0**48) / 2.0**48, 0
             while slot < voted and group[patches[slot]] != group[patch]:
@@ -193,6 +180,35 @@ def _vote(
                 winner, best = patch, votes[slot]
         result.patch[row] = winner if winner >= 0 else unresolved
         result.confidence[row] = best / total if winner >= 0 else 0.0
+
+
+@inlined
+def _misfit(
+    voters: Voters,
+    patch: int,
+    row: int,
+    position: np.ndarray,
+    normal: np.ndarray,
+    log_mach: np.ndarray,
+    size: np.ndarray,
+    period: Period,
+) -> float:
+    """The sum of the squares by which a particle differs from a patch, each in its width."""
+    facing, own, theirs = row_of(voters.normal, patch), size[row], voters.size[patch]
+    gap = offset(row_of(voters.position, patch), row_of(position, row), period)
+    height, scale = abs(dot(gap, facing)), min((own + theirs) / 2, 2 * min(own, theirs))
+    is_web = voters.is_accretion[patch] and len(normal) > 0
+    thickness = (ACROSS_WIDTH if is_web else HEIGHT_WIDTH) * scale
+    misfit = (max(height - voters.slack[patch], 0.0) / thickness) ** 2
+    misfit += (dot(gap, gap) - height**2) / (ACROSS_WIDTH * scale + voters.widening[patch]) ** 2
+    if len(normal):
+        width = ACCRETION_ANGLE_WIDTH if is_web else ANGLE_WIDTH
+        misfit += (2 - 2 * dot(facing, row_of(normal, row))) / width**2
+    if len(log_mach) and is_web:
+        return misfit if log_mach[row] > WEAKEST_IN_WEB else np.inf
+    if len(log_mach):
+        misfit += ((log_mach[row] - voters.log_mach[patch]) / MACH_WIDTH) ** 2
+    return misfit
 
 
 @kernel

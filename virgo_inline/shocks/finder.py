@@ -21,7 +21,7 @@ from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
 from .flow import DOWNSTREAM, NEIGHBOURS, UPSTREAM, Flow, Fluid, measure_flow
 from .frame import Frame
-from .jump import measure_jump
+from .jump import Crossing, measure_jump
 from .spread import LEAST_WEIGHT, VALUE_GRID, spread
 from .walk import CORE, FAILED, walk
 
@@ -179,21 +179,29 @@ def _measure_jumps(
 
     normal, density = flow.normal[starts], domain.column("density")
     # Upstream, a kernel's mean would reach back into the shock. Downstream, particles are noisy.
-    speed = dots(downstream(flow.mean_velocity) - upstream(_velocity(domain, frame)), normal)
+    inflow = upstream(_velocity(domain, frame))
+    speed = dots(downstream(flow.mean_velocity) - inflow, normal)
+    slowed = dots(flow.mean_velocity[starts] - inflow, normal)
+    del inflow
     if frame.expansion:
-        gap = _positions(domain.tree, after, numbering) - _positions(domain.tree, before, numbering)
-        speed = speed + frame.expansion * dots(shortest(gap, box), normal)
-        del gap
+        first = _positions(domain.tree, before, numbering)
+        for jump, end in ((speed, after), (slowed, starts + numbering.first)):
+            gap = shortest(_positions(domain.tree, end, numbering) - first, box)
+            jump += frame.expansion * dots(gap, normal)
+        del first, gap
     has_ended = downstream(flow.compression) < CORE * flow.compression[starts]
-    mach, sound_speed, upstream_density = measure_jump(
-        speed.astype(np.float64),
-        np.array([upstream(energy), downstream(energy)], np.float64),
-        np.array([upstream(density), downstream(density)]),
-        (pace[starts] > ABRUPT_COMPRESSION) & has_ended,
-        gamma,
+    crossing = Crossing(
+        speed=speed,
+        start_speed=slowed,
+        energies=np.array([upstream(energy), downstream(energy)]),
+        densities=np.array([upstream(density), downstream(density)]),
+        start_density=density[starts],
+        is_abrupt=(pace[starts] > ABRUPT_COMPRESSION) & has_ended,
     )
-    kept = np.flatnonzero(mach)
-    values = [normal[kept], *(np.log(each[kept]) for each in (mach, sound_speed, upstream_density))]
+    del energy, density, pace
+    shock = measure_jump(crossing, gamma)
+    kept = np.flatnonzero(shock[0])
+    values = [normal[kept], *(np.log(each[kept]) for each in shock)]
     if domain.gas.magnetic_field is not None:
         field = upstream(domain.column("magnetic_field"))[kept].astype(np.float64)
         cosine, has_field = abs(dots(units(field), normal[kept])), field.any(1)

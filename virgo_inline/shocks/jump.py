@@ -1,4 +1,6 @@
-"""From the gas at a walk's two ends to a Mach number, if that gas has crossed a shock."""
+"""From the gas at a walk's start and its two ends to a shock, if that gas has crossed one."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,35 +13,46 @@ LEAST_COMPRESSION = 0.5  # of ln(density ratio) that the Mach number implies; SP
 # Smooth infall is fast and heats too, but keeps its entropy. Unless the compression is abrupt, a
 # shock must show this share of the implied rise in ln(entropy), less what an atmosphere hides.
 ENTROPY_SHARE, ENTROPY_SLACK = 0.5, 0.3
+POLYTROPE = 0.1  # the power of the density by which a halo's temperature rises inwards: 0 to 0.2
 
 
-def measure_jump(
-    speed: np.ndarray,
-    energies: np.ndarray,
-    densities: np.ndarray,
-    is_abrupt: np.ndarray,
-    gamma: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The Mach number, or 0 for no shock, and the upstream sound speed and density.
+class Crossing(NamedTuple):
+    """What some walks have met. Speeds are along the normal, against the upstream end."""
 
-    `speed` is that at which the two ends converge. `energies` and `densities` are `(2, n)`,
-    upstream first. `is_abrupt` says that the compression was fast, and ended within the walk.
-    """
-    coldest = (np.maximum(speed, 0) / jumps.velocity_jump(np.float64(HIGHEST_MACH), gamma)) ** 2
-    squares = np.maximum(gamma * (gamma - 1) * energies, coldest)
-    sound_speed, heating = np.sqrt(squares[0]), squares[1] / squares[0]
-    # The first reads low where the gas expands behind the shock, the second high in an atmosphere.
-    by_speed = jumps.mach_from_velocity(speed / sound_speed, gamma)
-    by_heat = jumps.mach_from_temperature(heating, gamma)
-    lower = np.minimum(by_speed, by_heat)
-    mach = np.minimum(np.sqrt(by_speed * by_heat), 1 + DISAGREEMENT * (lower - 1))
-    mach = np.maximum(mach, 1)
-    density_ratio, compression = densities[1] / densities[0], jumps.density_ratio(mach, gamma)
-    entropy = np.log(heating) - (gamma - 1) * np.log(density_ratio)
+    speed: np.ndarray  # of the downstream end
+    start_speed: np.ndarray
+    energies: np.ndarray  # (2, n) of the upstream and the downstream end
+    densities: np.ndarray  # likewise
+    start_density: np.ndarray
+    is_abrupt: np.ndarray  # the compression was fast, and ended within the walk
+
+
+def measure_jump(crossing: Crossing, gamma: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The Mach number, or 0 for no shock; and the sound speed and density just ahead of it."""
+    speed, (thin, dense) = np.maximum(crossing.speed, 0, dtype=np.float64), crossing.densities
+    coldest = (speed / jumps.velocity_jump(np.array(HIGHEST_MACH), gamma)) ** 2
+    cold, hot = np.maximum(gamma * (gamma - 1) * crossing.energies, coldest)  # sound speeds squared
+    mach = _mach_number(speed, cold, hot, gamma)
+    compression = jumps.density_ratio(mach, gamma)
+    entropy = np.log(hot / cold) - (gamma - 1) * np.log(dense / thin)
     implied = np.log(jumps.pressure_ratio(mach, gamma)) - gamma * np.log(compression)
     # At a contact, the density falls where the temperature rises.
-    is_shock = (lower > WEAKEST_MACH) & (density_ratio > compression**LEAST_COMPRESSION)
-    is_shock &= is_abrupt | (entropy > ENTROPY_SHARE * implied - ENTROPY_SLACK)
-    # A ratio beyond the shock's own is the atmosphere's, and half of that lies ahead of the shock.
-    density = densities[0] * np.sqrt(np.maximum(density_ratio / compression, 1))
-    return np.where(is_shock, mach, 0), sound_speed, density
+    is_shock = dense / thin > compression**LEAST_COMPRESSION
+    is_shock &= crossing.is_abrupt | (entropy > ENTROPY_SHARE * implied - ENTROPY_SLACK)
+    # In an atmosphere, the gas that meets the shock is denser and warmer than that at the walk's
+    # end. The flux of mass is the same all through a shock, so the walk's start tells by how much.
+    slowed = crossing.start_speed / (mach * np.sqrt(cold))
+    density = crossing.start_density * (1 - slowed).clip(1 / compression, 1)
+    cold *= np.maximum(density / thin, 1) ** POLYTROPE
+    mach = _mach_number(speed, cold, hot, gamma)
+    return np.where(is_shock & (mach > 1), mach, 0), np.sqrt(cold), density
+
+
+def _mach_number(speed: np.ndarray, cold: np.ndarray, hot: np.ndarray, gamma: float) -> np.ndarray:
+    """From the jumps in velocity and in temperature; 1 unless both show a shock."""
+    # The first reads low where the gas expands behind the shock, the second high in an atmosphere.
+    by_speed = jumps.mach_from_velocity(speed / np.sqrt(cold), gamma)
+    by_heat = jumps.mach_from_temperature(hot / cold, gamma)
+    lower = np.minimum(by_speed, by_heat)
+    mach = np.minimum(np.sqrt(by_speed * by_heat), 1 + DISAGREEMENT * (lower - 1))
+    return np.where(lower > WEAKEST_MACH, mach, 1)

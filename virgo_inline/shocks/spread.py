@@ -12,7 +12,7 @@ from ..geometry.vectors import dot, offset
 from .flow import NEIGHBOURS
 
 WEIGHT_GRID, VALUE_GRID = 2**8, 2**16
-LEAST_SHARE = 0.08  # of a particle's kernel-weighted surroundings that must have measured a shock
+LEAST_SHARE = 0.04  # of a particle's kernel-weighted surroundings that must have measured a shock
 LEAST_WEIGHT = LEAST_SHARE * 0.4 * NEIGHBOURS * WEIGHT_GRID  # 0.4 is the mean of 1 - r² in a sphere
 
 

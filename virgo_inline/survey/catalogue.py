@@ -74,11 +74,11 @@ def catalogue(
     front = np.where(patches["shock_id"] < 0, len(ids) + patches["is_accretion"], own)
     totals = Totals(front, len(ids) + len(KINDS), ranks)
     with np.errstate(all="ignore"):  # a frozen model's front may have no patches
-        rows = _measured(patches, totals, box)
-        rows["shock_id"] = np.r_[ids, [-1] * len(KINDS)]
-        rows["kind"][len(ids) :] = KINDS
-        bins = _distribution(patches, totals, rows, ranks)
-    fronts, unresolved = rows[: len(ids)], rows[len(ids) :]
+        measured = _measured(patches, totals, box)
+        measured["shock_id"] = np.r_[ids, [-1] * len(KINDS)]
+        measured["kind"][len(ids) :] = KINDS
+        bins = _distribution(patches, totals, measured, ranks)
+    fronts, unresolved = measured[: len(ids)], measured[len(ids) :]
     size, track = fronts["smoothing_length"], tracks_of(tracks, ids)
     fronts["particles"], fronts["confidence"] = particles, confidence / particles
     fronts["mach"] = np.where(fronts["area"] > 0, fronts["mach"], mach / particles)
@@ -88,8 +88,8 @@ def catalogue(
     fronts["is_small"] = ~(fronts["area"] > SMALL_AREA * size**2)
     fronts["is_sharply_curved"] = abs(fronts["curvature_radius"]) < SHARP_RADIUS * size
     fronts["is_sparse"] = particles * size**2 < SPARSE_SAMPLING * fronts["area"]
-    facts = {name: float(unresolved[name].sum()) for name in ("area", *POWERS)}
-    facts = {f"unresolved_{name}": None if np.isnan(each) else each for name, each in facts.items()}
+    sums = {name: unresolved[name][unresolved["area"] > 0].sum() for name in ("area", *POWERS)}
+    facts = {f"unresolved_{name}": None if np.isnan(each) else each for name, each in sums.items()}
     return {"fronts": fronts[: 0 if ranks.rank else None], "mach_bins": bins}, facts
 
 
@@ -98,10 +98,9 @@ def _measured(patches: np.ndarray, totals: Totals, box: np.ndarray) -> np.ndarra
     speed, weight = patches["mach"] * patches["sound_speed"], patches["area"]
     columns = {"mach": patches["mach"], "smoothing_length": patches["size"], "shock_speed": speed}
     columns |= {name: patches[name] for name in ("upstream_density", "curvature", "is_accretion")}
-    area, *powers = totals.sums(weight, *(patches[name] for name in POWERS))
+    (area,) = totals.sums(weight)
     fronts = np.zeros(len(area), FRONT)
-    for name, values in zip(("area", *POWERS), (area, *powers), strict=True):
-        fronts[name] = values
+    fronts["area"] = area
 
     def means(*values: np.ndarray) -> np.ndarray:
         """Over the part of the area where each is known."""
@@ -109,6 +108,8 @@ def _measured(patches: np.ndarray, totals: Totals, box: np.ndarray) -> np.ndarra
         terms = [part * np.nan_to_num(each) for part, each in zip(known, values, strict=True)]
         return np.divide(*np.split(totals.sums(*terms, *known), 2))
 
+    for name, flux in zip(POWERS, means(*(patches[name] / weight for name in POWERS)), strict=True):
+        fronts[name] = flux * area
     averaged = dict(zip(columns, means(*columns.values()), strict=True))
     fronts["curvature_radius"] = 1 / averaged.pop("curvature")
     fronts["kind"] = np.take(KINDS, averaged.pop("is_accretion") > 0.5)
@@ -138,9 +139,8 @@ def _distribution(
     names, steps = ("area", "dissipated_power"), BINS_PER_DECADE * FINE_BINS
     slot = np.floor(steps * np.log10(patches["mach"])).astype(np.int64)
     # As shares of their front's sums, which are then exact, up to 2^32 in all.
-    shares = [2.0**32 * patches[name] / fronts[name][totals.front] for name in names]
-    keys, shares = np.column_stack([totals.front, slot]), np.nan_to_num(np.column_stack(shares))
-    fine = sum_by_key(keys, shares, ranks)
+    terms = np.column_stack([patches[name] / fronts[name][totals.front] for name in names])
+    fine = sum_by_key(np.column_stack([totals.front, slot]), 2.0**32 * np.nan_to_num(terms), ranks)
     (front, slot), shares = fine["key"].T, fine["sums"] / 2.0**32
     starts = np.searchsorted(front, np.arange(len(fronts) + 1))
     below = np.r_[0, shares[:, 0].cumsum()]

@@ -17,7 +17,8 @@ from ..tables import exact_sums
 from .columns import Columns
 from .powers import POWERS, flux_shares, kinetic_flux
 
-# Our finder's areas are right within some 15%. On a front, its columns correct them by up to this.
+# Our finder's areas are right within some 15%. On a smooth front, columns correct them by up to
+# this factor. In the folds of the accretion web, they would count other sheets as the same.
 MOST_CORRECTION = 1.25
 PRIOR = 1e-3  # the particles' worth with which a patch's own flux counts, in case it has none
 SUM_SCALE = 2.0**12  # so that exact sums also resolve small efficiencies
@@ -57,8 +58,9 @@ class Survey:
             return
         area = (self._sums(self._weight[:, None])[:, 0] + PRIOR) * patches["size"] ** 2
         columns.measure_shapes(area, is_wanted & (patches["group"] >= 0))
+        is_smooth = (patches["group"] >= 0) & ~patches["is_accretion"]
         corrected = patches["area"].clip(area / MOST_CORRECTION, area * MOST_CORRECTION)
-        patches["area"] = np.where(patches["group"] >= 0, corrected, area)
+        patches["area"] = np.where(is_smooth, corrected, area)
 
     def shocks(self) -> tuple[Shocks, np.ndarray]:
         """Each particle's shock, once the patches have IDs, and its height in the layer in h."""
