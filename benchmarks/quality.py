@@ -64,10 +64,11 @@ def main() -> None:
                 score(kind, each, variant, options.outputs, options.between) for each in seeds
             ]
             means = [np.mean(each.qualities) for each in scores]
+            injecting = [share for each in scores for share in each.injecting]
             print(
                 f"{kind:<9}{variant:<7} mean {np.mean(means):.3f}",
                 f"switches {sum(each.switches for each in scores)}",
-                f"clutter that injects {max(max(each.injecting, default=0) for each in scores):.2%}",
+                f"clutter that injects {max(injecting, default=0):.2%}",
                 "by seed:",
                 *(f"{mean:.2f}" for mean in means),
                 flush=True,

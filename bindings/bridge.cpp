@@ -77,9 +77,12 @@ py::dict describe(const virgo_gas &given) {
 
 py::dict describe(const virgo_labels &given) {
   return py::dict(FIELD(shock_id), FIELD(confidence), FIELD(proton_efficiency),
-                  FIELD(electron_efficiency), FIELD(mach), FIELD(normal), FIELD(shock_speed),
-                  FIELD(upstream_density), FIELD(downstream_density), FIELD(upstream_temperature),
-                  FIELD(downstream_temperature), FIELD(obliquity));
+                  FIELD(electron_efficiency), FIELD(mach), FIELD(normal));
+}
+
+py::dict describe(const virgo_jump &given) {
+  return py::dict(FIELD(shock_speed), FIELD(upstream_density), FIELD(downstream_density),
+                  FIELD(upstream_temperature), FIELD(downstream_temperature), FIELD(obliquity));
 }
 
 py::dict describe(const virgo_members &given) {
@@ -100,9 +103,10 @@ py::tuple arguments(const virgo_request &request) {
   if (name == "start") return py::make_tuple(request.number, describe(request.setup));
   if (name == "output_halos")
     return py::make_tuple(request.number, request.time, describe(request.members));
+  const py::object labels = describe(request.labels) | describe(request.jump);
   if (name == "output_fronts")
-    return py::make_tuple(request.number, request.time, describe(request.gas), describe(request.labels));
-  return py::make_tuple(request.time, describe(request.gas), describe(request.labels));
+    return py::make_tuple(request.number, request.time, describe(request.gas), labels);
+  return py::make_tuple(request.time, describe(request.gas), labels);
 }
 
 int forward(const virgo_request &request, bool loading, char *message) {

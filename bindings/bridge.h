@@ -14,6 +14,7 @@ typedef struct {
   const virgo_setup *setup;
   const virgo_gas *gas;
   const virgo_labels *labels;
+  const virgo_jump *jump;
   const virgo_members *members;
 } virgo_request;
 

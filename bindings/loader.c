@@ -19,13 +19,13 @@ static int loaded, switched_off;
 
 /* The host's sizes of the structs. One that does not tell them was compiled against release 0.1. */
 static struct {
-  size_t gas, labels, members, setup;
-} sizes = {offsetof(virgo_gas, velocity), offsetof(virgo_labels, shock_speed),
+  size_t gas, jump, members, setup;
+} sizes = {offsetof(virgo_gas, velocity), 0,
            offsetof(virgo_members, no_group) + sizeof(int64_t),
            offsetof(virgo_setup, units) + sizeof(virgo_units)};
 
-void virgo_private_sizes(size_t gas, size_t labels, size_t members, size_t setup) {
-  sizes.gas = gas, sizes.labels = labels, sizes.members = members, sizes.setup = setup;
+void virgo_private_sizes(size_t gas, size_t jump, size_t members, size_t setup) {
+  sizes.gas = gas, sizes.jump = jump, sizes.members = members, sizes.setup = setup;
 }
 
 /* A copy of the host's struct, in which the members that it does not know of are absent. */
@@ -80,27 +80,29 @@ static void fill(virgo_field field, int64_t count, int components, int value) {
 }
 
 /* Switched off, no gas is on a front, so that a host which injects by the labels injects nothing. */
-static int label_nothing(const virgo_gas *gas, const virgo_labels *labels) {
+static int label_nothing(const virgo_gas *gas, const virgo_labels *labels, const virgo_jump *jump) {
   if (gas && labels) {
     fill(labels->shock_id, gas->count, 1, -1);
-    for (size_t at = sizeof(virgo_field); at < sizeof *labels; at += sizeof(virgo_field))
-      fill(*(const virgo_field *)((const char *)labels + at), gas->count,
-           at == offsetof(virgo_labels, normal) ? 3 : 1, 0);
+    fill(labels->confidence, gas->count, 1, 0);
+    fill(labels->proton_efficiency, gas->count, 1, 0);
+    fill(labels->electron_efficiency, gas->count, 1, 0);
+    fill(labels->mach, gas->count, 1, 0);
+    fill(labels->normal, gas->count, 3, 0);
   }
+  for (size_t at = 0; gas && jump && at < sizeof *jump; at += sizeof(virgo_field))
+    fill(*(const virgo_field *)((const char *)jump + at), gas->count, 1, 0);
   return virgo_private_fail(VIRGO_OK, "");
 }
 
 static int call(virgo_request request) {
   virgo_gas gas;
-  virgo_labels labels;
   virgo_members members;
   virgo_setup setup;
 
   request.gas = completed(&gas, sizeof gas, request.gas, sizes.gas);
-  request.labels = completed(&labels, sizeof labels, request.labels, sizes.labels);
   request.members = completed(&members, sizeof members, request.members, sizes.members);
   request.setup = completed(&setup, sizeof setup, request.setup, sizes.setup);
-  if (switched_off) return label_nothing(request.gas, request.labels);
+  if (switched_off) return label_nothing(request.gas, request.labels, request.jump);
   if (!loaded)
     return virgo_private_fail(VIRGO_BAD_INPUT, "virgo_init has not been called, or has failed");
   return call_bridge(request);
@@ -153,16 +155,30 @@ int virgo_private_start(int64_t fortran_comm, const virgo_setup *setup) {
   return call((virgo_request){.name = "start", .number = fortran_comm, .setup = setup});
 }
 
+static virgo_jump next_jump;
+
+void virgo_also_write(const virgo_jump *jump) {
+  completed(&next_jump, sizeof next_jump, jump, sizes.jump);
+}
+
+/* The host's pointers are good for one call only, even if that fails. */
+static int label(virgo_request request) {
+  const virgo_jump jump = next_jump;
+  virgo_also_write(NULL);
+  request.jump = &jump;
+  return call(request);
+}
+
 int virgo_classify(double time, const virgo_gas *gas, const virgo_labels *labels) {
-  return call((virgo_request){.name = "classify", .time = time, .gas = gas, .labels = labels});
+  return label((virgo_request){.name = "classify", .time = time, .gas = gas, .labels = labels});
 }
 
 int virgo_refresh(double time, const virgo_gas *gas, const virgo_labels *labels) {
-  return call((virgo_request){.name = "refresh", .time = time, .gas = gas, .labels = labels});
+  return label((virgo_request){.name = "refresh", .time = time, .gas = gas, .labels = labels});
 }
 
 int virgo_output_fronts(int number, double time, const virgo_gas *gas, const virgo_labels *labels) {
-  return call((virgo_request){
+  return label((virgo_request){
       .name = "output_fronts", .number = number, .time = time, .gas = gas, .labels = labels});
 }
 

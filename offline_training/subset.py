@@ -42,6 +42,6 @@ def draw(
     """Collect each particle with its `chance` on rank 0, shuffled, with `extra` columns."""
     tickets = lottery(gas.id, seed)
     chosen = np.flatnonzero(tickets < chance)
-    sample = Gas(**{name: ranks.gather(gas.columns[name][chosen]) for name in NEEDED})
+    sample = Gas.of({name: ranks.gather(gas.columns[name][chosen]) for name in NEEDED})
     order = np.lexsort((*sample.position.T, lottery(sample.id, seed + 1)))
     return sample.take(order), [ranks.gather(values[chosen])[order] for values in extra]

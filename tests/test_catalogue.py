@@ -50,7 +50,8 @@ def test_area_and_mach_number(tmp_path, random, shape, size, layer):
     assert front["thickness"] == pytest.approx(
         12**0.5 * LAYERS[layer].get("thickness", 0.3), rel=0.1
     )
-    assert result.mach_bins["area"].sum() == pytest.approx(front["area"])
+    bins = result.mach_bins
+    assert bins["area"][bins["shock_id"] == 0].sum() == pytest.approx(front["area"])
 
 
 def test_centre_and_extent_across_the_corner_of_a_box(tmp_path, random):

@@ -62,3 +62,4 @@ NEEDED = tuple(name for name, field in FIELDS.items() if field.by_host == "neede
 OPTIONAL = tuple(name for name, field in FIELDS.items() if field.by_host == "optional")
 WHOLE = tuple(name for name, field in FIELDS.items() if field.by_gas == "needed")
 WHOLE_OPTIONAL = tuple(name for name, field in FIELDS.items() if field.by_gas == "optional")
+PLACE = tuple(name for name in NEEDED if name in WHOLE)

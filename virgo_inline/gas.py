@@ -1,6 +1,6 @@
 """What goes into the pipeline, per particle, and the checks on it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from .fields import (
     NEEDED,
     NOT_NEGATIVE,
     OPTIONAL,
+    PLACE,
     POSITIVE,
     WHOLE,
     WHOLE_OPTIONAL,
@@ -93,7 +94,12 @@ class Gas:
     @staticmethod
     def empty(names: Iterable[str]) -> "Gas":
         """No particles, with some fields."""
-        return Gas(**{name: FIELDS[name].empty() for name in names})
+        return Gas.of({name: FIELDS[name].empty() for name in names})
+
+    @staticmethod
+    def of(columns: Mapping[str, Any]) -> "Gas":
+        """From its fields by name."""
+        return Gas(**columns)
 
     @staticmethod
     def join(parts: Sequence["Gas"]) -> "Gas":
@@ -136,7 +142,8 @@ def with_same_fields(shocked: Detections, ranks: Ranks) -> Detections:
     names = given_anywhere(shocked, optional, "the gas's", ranks)
     if len(shocked):
         return shocked
-    return replace(shocked, **{name: shocked.mach if name in names else None for name in optional})
+    same: dict[str, Any] = {name: shocked.mach if name in names else None for name in optional}
+    return replace(shocked, **same)
 
 
 def box_sides(box_size: Any) -> np.ndarray:
@@ -169,7 +176,7 @@ def detections(gas: Gas, box: np.ndarray) -> tuple[np.ndarray, Detections]:
 
 def candidates(gas: Gas, box: np.ndarray) -> tuple[np.ndarray, Detections]:
     """The rows and places of all the gas, for when only its places can tell what is shocked."""
-    gas = checked(gas, ("id", "position", "smoothing_length"))
+    gas = checked(gas, PLACE)
     rows = np.arange(len(gas)) if gas.type is None else np.flatnonzero(gas.type == 0)
     return rows, located(gas, rows, box, ["pressure_ratio"])
 
@@ -265,7 +272,7 @@ def wrap_into(position: np.ndarray, box: np.ndarray, ids: np.ndarray) -> None:
             column %= side
 
 
-def _require(valid: np.ndarray, ids: np.ndarray, values: np.ndarray, name: str, cause: str) -> None:
+def _require(valid: Any, ids: np.ndarray, values: np.ndarray, name: str, cause: str) -> None:
     if not valid.all():
         row = np.argmin(valid)
         raise VirgoError(f"particle {ids[row]} has {name} {values[row]}, {cause}")

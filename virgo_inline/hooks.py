@@ -35,7 +35,7 @@ with _without_thread_pools():
     from mpi4py import MPI
 
     from .errors import VirgoError, explain
-    from .fields import FIELDS
+    from .fields import FIELDS, NEEDED, PLACE
     from .gas import Gas
     from .halos.members import Members
     from .labels import Labels
@@ -133,7 +133,8 @@ def _views(struct: str, fields: Struct, count: int, needed: Sequence[str]) -> St
 
 def _gas_and_labels(gas: Struct, labels: Struct) -> tuple[Gas, Labels]:
     count = _count("gas", gas)
-    columns = _views("gas", gas, count, ["id", "position", "smoothing_length"])
+    has_finder = gas["mach"][0] or gas["normal"][0]
+    columns = _views("gas", gas, count, NEEDED if has_finder else PLACE)
     return Gas(**columns), Labels.wanted(**_views("labels", labels, count, []))
 
 

@@ -72,8 +72,8 @@ class Shocks(FrontIds):
 class Labels(Shocks):
     """A row for each particle of the `Gas` that was given.
 
-    A particle is on a front; or in an unresolved shock, with a `mach` but no ID; or not shocked, and
-    then all floats are 0. Floats are float32, and NaN where the input does not tell.
+    A particle is on a front; or in an unresolved shock, with a `mach` but no ID; or not shocked,
+    and then all floats are 0. They are float32, and NaN where the input does not tell.
 
     Attributes
     ----------
@@ -109,7 +109,7 @@ class Labels(Shocks):
     def write(self, rows: np.ndarray, target: Self, states: Callable[..., dict[str, Any]]) -> None:
         """Put these at the `rows` of those arrays that `target` has; no shock elsewhere.
 
-        `states` gives the densities and temperatures that follow from the shock, if they are wanted.
+        `states` gives the densities and temperatures that follow from the shock, if wanted.
         """
         wanted, columns = target.columns, self.columns
         if wanted.keys() - columns.keys():

@@ -35,6 +35,9 @@ module virgo_inline
 
   type, bind(c) :: virgo_labels
     type(virgo_field) :: shock_id, confidence, proton_efficiency, electron_efficiency, mach, normal
+  end type
+
+  type, bind(c) :: virgo_jump
     type(virgo_field) :: shock_speed, upstream_density, downstream_density
     type(virgo_field) :: upstream_temperature, downstream_temperature, obliquity
   end type
@@ -73,6 +76,11 @@ module virgo_inline
       type(virgo_gas), intent(in) :: gas
       type(virgo_labels), intent(in) :: labels
     end function
+
+    subroutine virgo_also_write(jump) bind(c)
+      import
+      type(virgo_jump), intent(in) :: jump
+    end subroutine
 
     integer(c_int) function virgo_output_halos(number, time, members) bind(c)
       import

@@ -62,7 +62,8 @@ typedef struct {
   virgo_units units;    /* for the catalogue's physical columns */
 } virgo_setup;
 
-/* All of this rank's gas. It is never written to. With count 0, the fields may be absent.
+/* All of this rank's gas. It is never written to. Set it to zero first, as it may grow.
+ * With count 0, the fields may be absent.
  * Give id, position and smoothing_length, and then velocity, density, internal_energy and mass,
  * in which shocks are found; or a shock finder's normal and mach; or both. The rest is optional. */
 typedef struct {
@@ -85,11 +86,15 @@ typedef struct {
   /* The rest have float types. They are 0 outside shocks, and NaN where the input does not tell. */
   virgo_field confidence, proton_efficiency, electron_efficiency;
   virgo_field mach, normal; /* of the whole jump at that place */
-  virgo_field shock_speed;  /* against the upstream gas; times the scale factor if comoving */
+} virgo_labels;
+
+/* More of each particle's shock, for virgo_also_write. Set it to zero first, as it may grow. */
+typedef struct {
+  virgo_field shock_speed; /* against the upstream gas; times the scale factor if comoving */
   virgo_field upstream_density, downstream_density;
   virgo_field upstream_temperature, downstream_temperature; /* in K */
   virgo_field obliquity;
-} virgo_labels;
+} virgo_jump;
 
 /* All of this rank's particles, of any types. They are never written to. Give `group`, or else
  * `position`, from which friends-of-friends finds the groups. */
@@ -114,6 +119,9 @@ int virgo_refresh(double time, const virgo_gas *gas, const virgo_labels *labels)
 /* virgo_refresh, then write output `number` to the run folder. Collective. */
 int virgo_output_fronts(int number, double time, const virgo_gas *gas, const virgo_labels *labels);
 
+/* Have the next of those three calls also write these floats, as it writes the labels. */
+void virgo_also_write(const virgo_jump *jump);
+
 /* Write which haloes the particles are in, and link those to the earlier ones. Collective. */
 int virgo_output_halos(int number, double time, const virgo_members *members);
 
@@ -132,7 +140,7 @@ int virgo_finalize(void);
 
 /* The parts of virgo_init. The library links no MPI, so that one build serves every MPI. */
 #define VIRGO_MESSAGE_SIZE 4096
-void virgo_private_sizes(size_t gas, size_t labels, size_t members, size_t setup);
+void virgo_private_sizes(size_t gas, size_t jump, size_t members, size_t setup);
 int virgo_private_wants_off(void);
 void virgo_private_switch_off(int off);
 int virgo_private_load(const char *python, const char *libpython);
@@ -157,7 +165,7 @@ static inline int virgo_init(MPI_Comm comm, const virgo_setup *setup) {
   int started, finished, rank, size, status, mine, first, index;
 
   /* Structs grow at their ends only, so a host that was compiled before an upgrade goes on. */
-  virgo_private_sizes(sizeof(virgo_gas), sizeof(virgo_labels), sizeof(virgo_members), sizeof *setup);
+  virgo_private_sizes(sizeof(virgo_gas), sizeof(virgo_jump), sizeof(virgo_members), sizeof *setup);
   MPI_Initialized(&started);
   MPI_Finalized(&finished);
   if (!started || finished || comm == MPI_COMM_NULL)

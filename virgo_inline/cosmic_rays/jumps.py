@@ -4,7 +4,7 @@ import numpy as np
 
 
 def density_ratio(mach: np.ndarray, gamma: float) -> np.ndarray:
-    """The compression, which tends to 4 for γ = 5/3."""
+    """The compression, which tends to 4 in a monatomic gas."""
     return (gamma + 1) / (gamma - 1 + 2 / mach**2)
 
 

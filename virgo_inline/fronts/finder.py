@@ -123,7 +123,7 @@ class FrontFinder:
         return Found(labels, state, tables, facts)
 
     def _patches(self, gas: Detections) -> tuple[Detections, np.ndarray, np.ndarray]:
-        """The gas in the order of a tree, in which neighbours share the cache; that; its patches."""
+        """The gas in a tree's order, where neighbours share the cache; that order; its patches."""
         box, ranks = self.box, self.ranks
         tree = build_tree(gas.position, box, gas.id)
         gas, order = gas.take(tree.rows), tree.rows

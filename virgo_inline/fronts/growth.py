@@ -34,7 +34,9 @@ def grow(
         plain(links["first"], np.int64),
         plain(links["second"], np.int64),
         plain(links["tight_saddle"]),
-        *(pieces[name].astype(np.float64) for name in ("cover", "count", "strength")),
+        pieces["cover"].astype(np.float64),
+        pieces["count"].astype(np.float64),
+        pieces["strength"].astype(np.float64),
         pieces["ancestor"].copy(),
         float(settings.min_area),
         float(settings.valley),
@@ -102,14 +104,15 @@ def _seams_to_close(
     small, large, links = seams["first"], seams["second"], seams["links"]
     bend, step = seams["angle"] / seams["edges"], seams["height"] / seams["edges"]
     ancestor = _main_ancestors(pieces, group)
-    have_past = np.minimum(ancestor[small], ancestor[large]) >= 0
+    have_past: np.ndarray = np.minimum(ancestor[small], ancestor[large]) >= 0
     were_two = have_past & (ancestor[small] != ancestor[large])
 
     smooth = bend <= SEAM_FACTOR * np.maximum(usual[small], usual[large]) + SEAM_ANGLE
     smooth &= ~were_two | (abs(step) < SEAM_STEP)
     smooth |= have_past & ~were_two
     # A weak skirt lowers a front's mean strength, and must not let it into another front.
-    weaker, stronger = np.sort([strength[small], strength[large]], axis=0)
+    weaker = np.minimum(strength[small], strength[large])
+    stronger = np.maximum(strength[small], strength[large])
     strong = seams["saddle"] >= settings.valley * np.where(were_two, stronger, weaker)
     close = np.flatnonzero((links > 0) & ((area[small] < settings.min_area) | (smooth & strong)))
     close = close[np.lexsort((-links[close] / bend[close].clip(0.01), small[close]))]

@@ -112,7 +112,7 @@ class PatchGraph:
         )
 
     def _uphill(self, edges: Edges) -> np.ndarray:
-        """Each patch's tight link to a stronger one. That crosses no valley and no earlier border."""
+        """Each patch's tight link to a stronger one. It crosses no valley or earlier border."""
         strength, key, ancestor = (
             self._patches[name][:, None] for name in ("strength", "key", "ancestor")
         )

@@ -71,7 +71,11 @@ def find_peaks(
     numbering, uphill = Numbering(ranks, len(gas)), np.empty(len(gas), np.int64)
     _point_uphill(
         near.rows,
-        *map(near.extend, (gas.position, layer.normal, layer.mach, priority, gas.id)),
+        near.extend(gas.position),
+        near.extend(layer.normal),
+        near.extend(layer.mach),
+        near.extend(priority),
+        near.extend(gas.id),
         plain(gas.smoothing_length, np.float32),
         np.inf if gas.area is None else LINK_MACH_RATIO,
         periods(box),

@@ -83,10 +83,13 @@ def vote(
     voters = Voters(
         plain(patches["key"], np.uint64),
         plain(group, np.int64),
-        *(plain(patches[name]) for name in ("position", "normal", "size")),
+        plain(patches["position"]),
+        plain(patches["normal"]),
+        plain(patches["size"]),
         np.log(patches["mach"]),
         plain(patches["is_accretion"], bool),
-        *(np.zeros(len(patches)) + each for each in (slack, widening)),
+        np.full(len(patches), slack),
+        np.full(len(patches), widening),
     )
     votes = Votes(np.full(len(gas), -1), np.zeros(len(gas), np.float32))
     _vote(

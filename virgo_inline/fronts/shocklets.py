@@ -48,7 +48,7 @@ def flag_small_kernels(fronts: np.ndarray, sampling: float) -> None:
     if len(fronts) and (held := 4 / 3 * np.pi * sampling) < FEWEST_IN_KERNEL:
         fronts["is_sparse"] = True
         log.warning(
-            "a smoothing length holds at most %d detections. Unless the host's finder marks a "
-            "single layer of cells, it is not the kernel's support radius, and fronts may be joined",
+            "a smoothing length holds at most %d detections. Unless the host's finder marks one "
+            "layer of cells, it is not the kernel's support radius, and fronts may be joined",
             held,
         )

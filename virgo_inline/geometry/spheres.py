@@ -3,7 +3,7 @@
 The tree is walked once for the leaf. Each of its points then tests only the leaves that were found.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -85,7 +85,7 @@ class Search(NamedTuple):
 
 
 @inlined
-def begin_leaf(tree: Tree, spheres: np.ndarray, node: int, search: Search) -> int:
+def begin_leaf(tree: Tree, spheres: np.ndarray, node: Any, search: Search) -> int:
     """Find the leaves that touch the `spheres` of one leaf node, and count them."""
     near, boxes, _, stack, _, _ = search
     count = leaves_touching(tree.nodes, tree.bounds, spheres, node, tree.period, near, stack)

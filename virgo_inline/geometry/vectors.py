@@ -1,5 +1,7 @@
 """Three-vectors in a periodic box: on arrays, and as tuples inside kernels."""
 
+from typing import Any
+
 import numpy as np
 
 from .compiled import inlined
@@ -30,7 +32,7 @@ def wrapped(position: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def row_of(vectors: np.ndarray, row: int) -> Vector:
+def row_of(vectors: np.ndarray, row: Any) -> Vector:
     return float(vectors[row, 0]), float(vectors[row, 1]), float(vectors[row, 2])
 
 

@@ -47,7 +47,7 @@ class Ghosts:
         return np.concatenate([values, ghosts]) if len(ghosts) else values
 
     def add_back(self, sums: np.ndarray) -> np.ndarray:
-        """The own rows of extended sums, with what other ranks added to their copies. Collective."""
+        """The own rows of extended sums, with what was added to their ghosts. Collective."""
         own = sums[: self._count]
         np.add.at(own, self._sent, self._route.reply(sums[self._count :]))
         return own

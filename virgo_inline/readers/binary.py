@@ -38,6 +38,7 @@ ENTRY_BYTES, MOST_ENTRIES = 40, 1000
 WIDTHS = {"FLOAT": 4, "DOUBLE": 8, "LONG": 4, "LLONG": 8, "FLOAT16": 2}
 # Of every format-1 file; the rest depend on the build. Gadget-2 and 3 add NE and NH with cooling.
 FIRST_BLOCKS, COOLING_BLOCKS = ("POS", "VEL", "ID", "MASS", "U", "RHO"), ("NE", "NH")
+UNNAMED = " (format 1 without INFO does not name its blocks; list them in input.blocks)"
 COOLING_FLAG = slice(120, 124)
 
 
@@ -79,9 +80,7 @@ class BinaryPart:
         labels = [self._blocks.get(field, [field])[0] for field in fields]
         missing = [f"block {label}" for label in labels if label not in self._records]
         if missing and not self._is_named:
-            missing[-1] += (
-                " (format 1 without INFO does not name its blocks; list them in input.blocks)"
-            )
+            missing[-1] += UNNAMED
         return missing
 
     def read(self, kind: int, fields: list[str], start: int, stop: int) -> dict[str, np.ndarray]:
@@ -144,7 +143,7 @@ class BinaryPart:
         if rest or width not in ([stated] if stated else [4, 8]):
             raise VirgoError(
                 f"block {label} has {length} bytes, which does not fit "
-                f"the header's {particles} particles"
+                f"the header's {particles} particles{'' if self._is_named else UNNAMED}"
             )
         row = np.dtype((f"{self._order}{number}{width}", shape))
         return offset + self._particles(label, kind) * row.itemsize, row

@@ -32,7 +32,7 @@ def read_gas(part: Part, fields: list[str], start: int, stop: int) -> Gas:
             volume = CELL_NEIGHBOURS * columns["mass"].astype(np.float64) / columns["density"]
             radius = np.cbrt(volume / (4 / 3 * np.pi)).astype(np.float32)
         columns["smoothing_length"] = np.where(np.isfinite(radius) & (radius > 0), radius, 1)
-    return Gas(**columns)  # type: ignore[arg-type]
+    return Gas.of(columns)
 
 
 def _common_mass(part: Part) -> float:

@@ -160,26 +160,30 @@ def open_snapshot(path: AnyPath, settings: Settings | None = None) -> Snapshot:
     if snapshot.is_catalogue and snapshot.kinds:
         raise VirgoError(f"{path}: is a halo catalogue, or a snapshot without positions")
     settings = settings or Settings()
-    source = settings.shocks.source
-    snapshot.require(GAS, list(settings.input.names))
-    with_gas = [part for part in snapshot.parts if part.header.count(GAS)]
+    source, with_gas = (
+        settings.shocks.source,
+        [each for each in snapshot.parts if each.header.count(GAS)],
+    )
     unshocked = [part for part in with_gas if part.lacks(GAS, ["mach"])]
     has_mach = len(unshocked) < len(with_gas)
+    uses_gas = source == GAS_SHOCKS or (source != HOST_SHOCKS and snapshot.has_whole_gas)
     for part in with_gas:
+        if has_mach and part in unshocked and not uses_gas:
+            log.warning("%s: has no Mach numbers, so its gas counts as unshocked", part.path)
+            part.header = replace(part.header, counts=(0, *part.header.counts[1:]))
+            continue
         with about(path if len(snapshot.parts) == 1 else part.path):
-            if source == GAS_SHOCKS or (source != HOST_SHOCKS and snapshot.has_whole_gas):
-                missing = lacks_for_finder(part)
-            elif has_mach and part in unshocked:
-                log.warning("%s: has no Mach numbers, so its gas counts as unshocked", part.path)
-                continue
-            elif has_mach or source == HOST_SHOCKS:
-                missing = part.lacks(GAS, list(NEEDED))
-            elif missing := lacks_for_finder(part):
-                finders = " and ".join(part.lacks(GAS, ["mach", "normal"]))
-                missing[-1] += f" to find shocks in its gas, and a shock finder's {finders}"
+            missing = ", ".join(
+                lacks_for_finder(part) if uses_gas else part.lacks(GAS, list(NEEDED))
+            )
+            if missing and source == "auto" and not has_mach:
+                if not (others := ", ".join(lacks_for_finder(part))):
+                    continue  # it is another part that lacks them
+                missing += f" for a host's shocks, and {others} to find them in its gas"
             if missing:
-                raise VirgoError(f"lacks {', '.join(missing)}")
+                raise VirgoError(f"lacks {missing}")
             part.read(GAS, [name for name in FIELDS if not part.lacks(GAS, [name])], 0, 0)
+    snapshot.require(GAS, list(settings.input.names))
     return snapshot
 
 

@@ -105,7 +105,7 @@ class Run:
 
     @cached_property
     def summary(self) -> np.ndarray:
-        """A row for each output of fronts, with the totals of its fronts and its unresolved shocks."""
+        """A row for each output, with the totals of its fronts and its unresolved shocks."""
         outputs = self._outputs(FRONTS)
         records = [output.record() for output in outputs]
         fronts = [output.table("fronts") for output in outputs]

@@ -68,7 +68,7 @@ def finished_outputs(run: AnyPath, kind: str) -> list[Output]:
 def stacked(outputs: list[Output], name: str, layout: np.dtype | None = None) -> np.ndarray:
     """One table of several outputs, with each row's `output` and `time` first.
 
-    Columns of the `layout`, or else of the last output, are filled in where an earlier one lacks them.
+    Its columns are the `layout`'s, or else the last output's. An earlier format may lack some.
     """
     layout = layout or outputs[-1].table(name).dtype
     parts = [conformed(output.table(name), layout) for output in outputs]

@@ -23,7 +23,7 @@ from .flow import DOWNSTREAM, NEIGHBOURS, UPSTREAM, Flow, Fluid, measure_flow
 from .frame import Frame
 from .jump import Crossing, measure_jump
 from .spread import LEAST_WEIGHT, VALUE_GRID, spread
-from .walk import CORE, FAILED, walk
+from .walk import CORE, FAILED, Paths, walk
 
 # -h div v in sound speeds: the least of gas that may be in a shock, and what only a shock reaches.
 WEAKEST_COMPRESSION, ABRUPT_COMPRESSION = 0.05, 1.0
@@ -32,7 +32,7 @@ KERNEL_NEIGHBOURS = (30, 500)
 SCATTERED = 0.9  # borders for each leaf: with more, ghosts would cost more than moving the gas
 # Gas is thinned if so many of its particles find so little of the volume around them filled.
 LONELY_SHARE, LONELY_FILLING = 0.02, 0.4
-TINY = np.float32(1e-30)
+TINY = 1e-30  # an internal energy of 0 has no logarithm
 
 
 class ThinnedGasError(VirgoError):
@@ -124,7 +124,7 @@ def _find(
 
 
 def _energy(domain: Domain, frame: Frame) -> np.ndarray:
-    return np.maximum(domain.column("internal_energy"), np.float32(max(frame.energy_floor, TINY)))
+    return np.maximum(domain.column("internal_energy"), max(frame.energy_floor, TINY))
 
 
 def _velocity(domain: Domain, frame: Frame) -> np.ndarray:
@@ -169,12 +169,12 @@ def _measure_jumps(
     pace /= np.sqrt(gamma * (gamma - 1) * energy)
     starts = np.flatnonzero(pace > WEAKEST_COMPRESSION)
     numbering = Numbering(ranks, len(energy))
-    numbers = domain.ghosts.extend(numbering.own)
-    before = walk(starts, UPSTREAM, flow, numbers, numbering, ranks)
+    paths = Paths(flow.compression, energy, flow.onward, domain.ghosts.extend(numbering.own))
+    before = walk(starts, UPSTREAM, paths, numbering, ranks)
     starts, before = starts[before != FAILED], before[before != FAILED]
-    after = walk(starts, DOWNSTREAM, flow, numbers, numbering, ranks)
+    after = walk(starts, DOWNSTREAM, paths, numbering, ranks)
     starts, before, after = (each[after != FAILED] for each in (starts, before, after))
-    del numbers
+    del paths
     upstream, downstream = numbering.fetcher(before), numbering.fetcher(after)
 
     normal, density = flow.normal[starts], domain.column("density")
@@ -189,14 +189,17 @@ def _measure_jumps(
             gap = shortest(_positions(domain.tree, end, numbering) - first, box)
             jump += frame.expansion * dots(gap, normal)
         del first, gap
-    has_ended = downstream(flow.compression) < CORE * flow.compression[starts]
+    begins, ends = (
+        at(flow.compression) < CORE * flow.compression[starts] for at in (upstream, downstream)
+    )
     crossing = Crossing(
         speed=speed,
         start_speed=slowed,
         energies=np.array([upstream(energy), downstream(energy)]),
         densities=np.array([upstream(density), downstream(density)]),
         start_density=density[starts],
-        is_abrupt=(pace[starts] > ABRUPT_COMPRESSION) & has_ended,
+        is_abrupt=(pace[starts] > ABRUPT_COMPRESSION) & ends,
+        is_confined=begins | ends,
     )
     del energy, density, pace
     shock = measure_jump(crossing, gamma)
@@ -243,7 +246,7 @@ def rehearse() -> None:
     """Use every kernel of the finder once."""
     position = np.indices((6, 6, 6)).reshape(3, -1).T.astype(float)
     ones = np.ones(len(position))
-    fields = dict.fromkeys(("smoothing_length", "density", "internal_energy", "mass"), ones)
-    gas = Gas(np.arange(len(ones)), position, velocity=-position, **fields)
+    gas = Gas(np.arange(len(ones)), position, smoothing_length=ones, velocity=-position)
+    gas = replace(gas, density=ones, internal_energy=ones, mass=ones)
     find_shocks(gas, Frame(), np.full(3, 6.0), Ranks())
     Domains(position, Ranks()).route(position)

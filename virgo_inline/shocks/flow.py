@@ -43,8 +43,13 @@ class Flow(NamedTuple):
 
 def measure_flow(tree: Tree, fluid: Fluid, count: int, expansion: float) -> Flow:
     """The flow around the first `count` particles. The rest are ghosts."""
-    shapes = count, (count, 3), (count, 3), count
-    flow = Flow(*(np.empty(each, np.float32) for each in shapes), np.empty((count, 2), np.int32))
+    flow = Flow(
+        compression=np.empty(count, np.float32),
+        normal=np.empty((count, 3), np.float32),
+        mean_velocity=np.empty((count, 3), np.float32),
+        filling=np.empty(count, np.float32),
+        onward=np.empty((count, 2), np.int32),
+    )
     spheres = sphere_bounds(tree, fluid.radius)
     if not _measure(tree, spheres, Search.of(tree), fluid, float(expansion), flow):
         raise VirgoError(

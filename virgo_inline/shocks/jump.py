@@ -11,7 +11,8 @@ HIGHEST_MACH = 1e4  # for gas with no heat at all
 DISAGREEMENT = 1.5  # Mach - 1 is at most this times the lower of its two estimates
 LEAST_COMPRESSION = 0.5  # of ln(density ratio) that the Mach number implies; SPH blurs the rest
 # Smooth infall is fast and heats too, but keeps its entropy. Unless the compression is abrupt, a
-# shock must show this share of the implied rise in ln(entropy), less what an atmosphere hides.
+# shock must show this share of the implied rise in ln(entropy). Where it is confined, an
+# atmosphere's own gradient may hide so much of that.
 ENTROPY_SHARE, ENTROPY_SLACK = 0.5, 0.3
 POLYTROPE = 0.1  # the power of the density by which a halo's temperature rises inwards: 0 to 0.2
 
@@ -25,6 +26,7 @@ class Crossing(NamedTuple):
     densities: np.ndarray  # likewise
     start_density: np.ndarray
     is_abrupt: np.ndarray  # the compression was fast, and ended within the walk
+    is_confined: np.ndarray  # it began or ended within the walk
 
 
 def measure_jump(crossing: Crossing, gamma: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -38,7 +40,8 @@ def measure_jump(crossing: Crossing, gamma: float) -> tuple[np.ndarray, np.ndarr
     implied = np.log(jumps.pressure_ratio(mach, gamma)) - gamma * np.log(compression)
     # At a contact, the density falls where the temperature rises.
     is_shock = dense / thin > compression**LEAST_COMPRESSION
-    is_shock &= crossing.is_abrupt | (entropy > ENTROPY_SHARE * implied - ENTROPY_SLACK)
+    least = ENTROPY_SHARE * implied - ENTROPY_SLACK * crossing.is_confined
+    is_shock &= crossing.is_abrupt | (entropy > least)
     # In an atmosphere, the gas that meets the shock is denser and warmer than that at the walk's
     # end. The flux of mass is the same all through a shock, so the walk's start tells by how much.
     slowed = crossing.start_speed / (mach * np.sqrt(cold))

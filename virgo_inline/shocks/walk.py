@@ -3,78 +3,85 @@
 Codes broaden a shock over several smoothing lengths, so states within one give too low a jump.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..geometry.compiled import kernel
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
-from ..tables import table
-from .flow import DOWNSTREAM, Flow
+from .flow import DOWNSTREAM
 
 MOST_STEPS = 12  # each way: about 3 smoothing lengths of a kernel with 300 neighbours
 EDGE = 0.2  # of the highest compression on the way: where the shock has ended
 CORE = 0.3  # of that: gas with less is in a shock's wings, or falling towards it, and does not walk
+PREHEATED = 1.5  # gas so much hotter than the next upstream has felt a strong shock already
 FAILED = DONE = -1
+
+WALKER = np.dtype(
+    [
+        ("end", "i8"),  # the number of the particle that it would end at, or FAILED
+        ("row", "i4"),  # where it is now, or DONE
+        ("steps", "i4"),
+        ("first", "f4"),  # the compression at its start
+        ("peak", "f4"),
+        ("energy", "f4"),  # at its last step
+    ],
+    align=True,
+)
+
+
+class Paths(NamedTuple):
+    """What walkers go by, for each of this rank's particles. `numbers` has the ghosts' too."""
+
+    compression: np.ndarray
+    energy: np.ndarray
+    onward: np.ndarray
+    numbers: np.ndarray
 
 
 def walk(
-    starts: np.ndarray,
-    side: int,
-    flow: Flow,
-    numbers: np.ndarray,
-    numbering: Numbering,
-    ranks: Ranks,
+    starts: np.ndarray, side: int, paths: Paths, numbering: Numbering, ranks: Ranks
 ) -> np.ndarray:
     """The number of the particle at which each walk ends, or FAILED. Collective.
 
-    `numbers` are those of the rank's particles and ghosts. A walk fails if it did not start in the
-    shock's core, or if it meets gas whose compression is NaN, as that of star-forming gas is.
+    A walk fails if it did not start in the shock's core, or if it meets gas whose compression is
+    NaN, as that of star-forming gas is.
     """
-    walkers = table(
-        end=np.full(len(starts), FAILED),
-        row=starts.astype(np.int32),
-        steps=np.zeros(len(starts), np.int32),
-        first=flow.compression[starts],
-        peak=flow.compression[starts],
-    )
-    return _follow(walkers, side, flow, numbers, numbering, ranks)
+    walkers = np.zeros(len(starts), WALKER)
+    walkers["end"], walkers["row"], walkers["first"] = FAILED, starts, paths.compression[starts]
+    return _follow(walkers, side, paths, numbering, ranks)
 
 
 def _follow(
-    walkers: np.ndarray,
-    side: int,
-    flow: Flow,
-    numbers: np.ndarray,
-    numbering: Numbering,
-    ranks: Ranks,
+    walkers: np.ndarray, side: int, paths: Paths, numbering: Numbering, ranks: Ranks
 ) -> np.ndarray:
     """A walker that steps on a ghost goes on where that particle is at home."""
-    _advance(walkers, side, flow.compression, flow.onward, numbers)
+    _advance(walkers, side, paths)
     ends, leaving = walkers["end"].copy(), np.flatnonzero(walkers["row"] != DONE)
     if ranks.reduce(len(leaving)):
-        route = numbering.route(ghosts := numbers[walkers["row"][leaving]])
+        route = numbering.route(ghosts := paths.numbers[walkers["row"][leaving]])
         arrived = route.send(walkers[leaving])
         arrived["row"] = route.send(ghosts) - numbering.first
-        ends[leaving] = route.reply(_follow(arrived, side, flow, numbers, numbering, ranks))
+        ends[leaving] = route.reply(_follow(arrived, side, paths, numbering, ranks))
     return ends
 
 
 @kernel
-def _advance(
-    walkers: np.ndarray, side: int, compression: np.ndarray, onward: np.ndarray, numbers: np.ndarray
-) -> None:
-    """Take each walker to its end, and then set its row to DONE, or as far as a ghost."""
+def _advance(walkers: np.ndarray, side: int, paths: Paths) -> None:
+    """Take each walker to its end, or as far as a ghost."""
     for walker in walkers:
-        while DONE < walker.row < len(compression):
-            here, is_last = compression[walker.row], walker.steps == MOST_STEPS
-            walker.peak = max(walker.peak, here)
+        while DONE < walker.row < len(paths.compression):
+            here, energy = paths.compression[walker.row], paths.energy[walker.row]
+            walker.peak, is_last = max(walker.peak, here), walker.steps == MOST_STEPS
             is_calm, was_calm = here < EDGE * walker.peak, walker.end != FAILED
             # One calm particle may be noise, in the wake of a shock that lies further upstream.
-            if was_calm and (is_calm or side == DOWNSTREAM):
+            is_confirmed = side == DOWNSTREAM or (is_calm and walker.energy < PREHEATED * energy)
+            if was_calm and is_confirmed:
                 walker.row = DONE
             elif not CORE * here <= walker.first:
                 walker.row, walker.end = DONE, FAILED
             else:
-                walker.end = numbers[walker.row] if is_calm or is_last else FAILED
-                walker.row = DONE if is_last else onward[walker.row, side]
-                walker.steps += 1
+                walker.end = paths.numbers[walker.row] if is_calm or is_last else FAILED
+                walker.row = DONE if is_last else paths.onward[walker.row, side]
+                walker.steps, walker.energy = walker.steps + 1, energy

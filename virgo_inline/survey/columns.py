@@ -21,7 +21,7 @@ RADIUS, WIDE_RADIUS, DEPTH_EACH_WAY = 2.5, 5.0, 3.0  # in smoothing lengths
 PATCH_RADIUS = 0.9  # a column this wide misses nothing at a rim, since patches end short of it
 OPPOSED = -0.5  # a front's normals with a lower cosine are of another of its sheets
 # The column in which the Mach number's peak is sought is narrow, and leaves out crossing fronts.
-PEAK_RADIUS, PEAK_DEPTH, PEAK_COSINE = 1.2, 2.5, 0.85
+PEAK_RADIUS, PEAK_DEPTH, PEAK_COSINE = 1.2, 1.5, 0.85
 REACH, PEAK_REACH = np.hypot(WIDE_RADIUS, DEPTH_EACH_WAY), np.hypot(PEAK_RADIUS, PEAK_DEPTH)
 GRID = 2.0**24  # terms are rounded, so that sums do not depend on their order
 
@@ -56,7 +56,7 @@ class Columns:
             self._patches[name] = values
 
     def measure_shapes(self, weight: np.ndarray, is_wanted: np.ndarray) -> None:
-        """Fill in `area`, `curvature` and `height`, from each patch's `weight` among its group's."""
+        """Fill in `area`, `curvature` and `height`, from each patch's `weight` in its group."""
         patches, extend = self._patches, self._ghosts.extend
         sums, size = np.zeros((len(patches), 5)), patches["size"]
         weights, groups = (
@@ -67,10 +67,15 @@ class Columns:
         narrow, wide, height, turn, spread = sums.T / GRID
         narrow, wide = np.maximum(narrow, 1), np.maximum(wide, 1)
         areas = np.pi / 2 * RADIUS**2 / narrow, np.pi / 2 * WIDE_RADIUS**2 / wide
-        area = areas[0] - (areas[1] - areas[0]) * (RADIUS - PATCH_RADIUS) / (WIDE_RADIUS - RADIUS)
+        rim = (areas[1] - areas[0]) * (RADIUS - PATCH_RADIUS) / (WIDE_RADIUS - RADIUS)
+        area = areas[0] - rim * self.fit_box(WIDE_RADIUS)
         patches["area"] = np.maximum(area, areas[0] / 4) * size**2
         patches["curvature"] = turn / np.maximum(spread, 1e-9) / size
         patches["height"] = height / narrow * size
+
+    def fit_box(self, radius: float = RADIUS) -> np.ndarray:
+        """Which patches' columns are not cut short by a narrow periodic box, as in a shock tube."""
+        return 2 * radius * self._patches["size"] < min(self._tree.period)
 
     def _search(self, reach: float) -> tuple[Tree, np.ndarray, Search, Sheets]:
         spheres = sphere_bounds(self._tree, reach * self._sheets.size)

@@ -19,7 +19,7 @@ from .powers import POWERS, flux_shares, kinetic_flux
 
 # Our finder's areas are right within some 15%. On a smooth front, columns correct them by up to
 # this factor. In the folds of the accretion web, they would count other sheets as the same.
-MOST_CORRECTION = 1.25
+MOST_CORRECTION = 1.2
 PRIOR = 1e-3  # the particles' worth with which a patch's own flux counts, in case it has none
 SUM_SCALE = 2.0**12  # so that exact sums also resolve small efficiencies
 HIGHEST_RATIO = 1e3  # of a particle's area or flux to its patch's
@@ -58,7 +58,7 @@ class Survey:
             return
         area = (self._sums(self._weight[:, None])[:, 0] + PRIOR) * patches["size"] ** 2
         columns.measure_shapes(area, is_wanted & (patches["group"] >= 0))
-        is_smooth = (patches["group"] >= 0) & ~patches["is_accretion"]
+        is_smooth = (patches["group"] >= 0) & ~patches["is_accretion"] & columns.fit_box()
         corrected = patches["area"].clip(area / MOST_CORRECTION, area * MOST_CORRECTION)
         patches["area"] = np.where(is_smooth, corrected, area)
 
@@ -84,7 +84,8 @@ class Survey:
         sums = self._sums(np.column_stack([self._weight, shares]))
         prior = np.zeros((len(patches), len(POWERS)))
         mach = patches["mach"][self._rows]
-        prior[self._rows] = flux_shares(mach, *injection.apply(mach, None, None), settings)
+        protons, electrons = injection.apply(mach, None, None)
+        prior[self._rows] = flux_shares(mach, protons, electrons, settings)
         means = (sums[:, 1:] + PRIOR * prior) / (sums[:, :1] + PRIOR)
         for name, values in zip(POWERS, means.T, strict=True):
             patches[name] = values * own * patches["area"]

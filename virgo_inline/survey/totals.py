@@ -8,7 +8,7 @@ BITS = 32  # kept of each term, below its front's largest: int64 then holds 2^31
 
 
 class Totals:
-    """`front` numbers each of this rank's rows from 0 to `count` - 1. All methods are collective."""
+    """`front` gives each of this rank's rows a number below `count`. All is collective."""
 
     def __init__(self, front: np.ndarray, count: int, ranks: Ranks) -> None:
         self.front, self._count, self._ranks = front, count, ranks
