@@ -102,15 +102,12 @@ class FrontFinder:
         tables, facts = dict[str, np.ndarray](), dict[str, Any]()
         if is_output:
             survey.measure_powers(labels, self.injection)
-        current = conformed(patches[kept], PATCH)
-        if is_output:
-            measured = np.concatenate(
-                [current, survey.loose_patches(labels, self.injection, frame)]
-            )
-            tables, facts = catalogue(measured, shocks, height, state.live_tracks, box, ranks)
+            surfaces = patches[kept], survey.elements(labels, self.injection, frame)
+            tables, facts = catalogue(surfaces, shocks, height, state.live_tracks, box, ranks)
             facts["rejected_dissipation"] = rejected_share(gas, shocks, frame.gamma, ranks)
             if is_hosts:
                 flag_small_kernels(tables["fronts"], sampling)
+        current = conformed(patches[kept], PATCH)
         is_missed = np.isin(earlier["shock_id"], state.tracks["shock_id"]) & ~state.are_live(
             earlier
         )

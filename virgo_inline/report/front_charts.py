@@ -43,7 +43,7 @@ def tracks(run: Run) -> Figure:
 
 
 def mach_distributions(run: Run) -> Figure:
-    """Area and dissipation against Mach number, over all fronts of some outputs."""
+    """Area and dissipation against Mach number, over all shocks of some outputs."""
     bins = run.mach_bins
     area, unit = _area(bins)
     columns = {

@@ -19,6 +19,7 @@ from .scenes import scenes
 MOST_ROWS = 30
 COLUMNS = {
     "shock_id": "front",
+    "kind": "kind",
     "particles": "particles",
     "area": "area",
     "area_kpc2": "area (kpc²)",

@@ -10,7 +10,7 @@ from ..geometry.vectors import dots, shortest, units, wrapped
 
 SAMPLE = 64  # patches that stand for a front
 NEAREST = 4  # candidates from each range of masses, which spans a factor of 8
-FARTHEST_RADII, FARTHEST_SPANS = 10, 5  # in the halo's R200m; without that, in the front's size
+FARTHEST_RADII, FARTHEST_SPANS = 5, 5  # in the halo's R200m; without that, in the front's size
 CLEAR_LEAD = 1.15  # in distance over radius, of the next halo
 
 

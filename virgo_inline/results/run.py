@@ -126,7 +126,7 @@ class Run:
         columns["unresolved"] = np.array([each.get("unresolved", 0) for each in records])
         sizes = {"time": columns["time"]}
         for name in ("area", *POWERS):
-            sizes[name] = np.array([each[name][each["area"] > 0].sum() for each in fronts])
+            sizes[name] = np.array([each[name].sum() for each in fronts])
             sizes[f"unresolved_{name}"] = np.array(
                 [each.get(f"unresolved_{name}") for each in records], float
             )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import VirgoError
-from ..fields import FIELDS, NEEDED, WHOLE, WHOLE_OPTIONAL
+from ..fields import NEEDED, WHOLE, WHOLE_OPTIONAL
 from ..gas import Detections, Gas, checked, detections, given_anywhere, unsigned
 from ..geometry.scramble import scramble, scramble_columns
 from ..parallel.ranks import Ranks
@@ -44,7 +44,7 @@ class ShockSource:
         ranks, settings = self._ranks, self._settings
         units = settings.units.updated(self._units_anywhere(gas))
         origin = Origin(self.name, units, Frame.of(settings, units, time))
-        given = set(given_anywhere(gas, list(FIELDS), "the gas's", ranks))
+        given = set(given_anywhere(gas, list(dict.fromkeys(NEEDED + WHOLE)), "the gas's", ranks))
         if not given:
             return *detections(gas, self._box), origin
         may_yield = self.name is None and given >= set(NEEDED)

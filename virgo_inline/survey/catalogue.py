@@ -3,6 +3,7 @@
 All is summed where the patches lie, so no rank ever holds a whole front.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..fronts.kinds import KINDS
 from ..fronts.state import tracks_of
 from ..gas import Detections
 from ..geometry.vectors import dots, shortest, wrapped
-from ..labels import Shocks
+from ..labels import NO_FRONT, Shocks
 from ..parallel.ranks import Ranks
 from ..tables import sum_by_key
 from .powers import POWERS, kinetic_flux
@@ -51,7 +52,7 @@ MACH_BIN = np.dtype(
 
 
 def catalogue(
-    patches: np.ndarray,
+    surfaces: tuple[np.ndarray, np.ndarray],
     shocks: Shocks,
     height: np.ndarray,
     tracks: np.ndarray,
@@ -60,56 +61,60 @@ def catalogue(
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The tables `fronts` and `mach_bins` on rank 0, and the unresolved shocks' totals. Collective.
 
-    `patches` are a PATCH table of all shocks. `height` is each particle's above its layer's middle,
-    in smoothing lengths. What is not known is NaN.
+    `surfaces` are all shocks as patches, and as ELEMENTs. `height` is each particle's above its
+    layer's middle, in smoothing lengths. What is not known is NaN.
     """
     rows = np.flatnonzero(shocks.shock_id >= 0)
     terms = np.ones(len(rows)), shocks.confidence[rows], shocks.mach[rows], height[rows] ** 2
     counted = sum_by_key(shocks.shock_id[rows, None], np.column_stack(terms).clip(0, 1e3), ranks)
     counted = ranks.from_first(lambda: counted)
     ids, (particles, confidence, mach, variance) = counted["key"][:, 0], counted["sums"].T
-    # The unresolved shocks of each kind follow the fronts. A front without particles is left out.
-    patches = patches[(patches["shock_id"] < 0) | np.isin(patches["shock_id"], ids)]
-    own = np.searchsorted(ids, patches["shock_id"])
-    front = np.where(patches["shock_id"] < 0, len(ids) + patches["is_accretion"], own)
-    totals = Totals(front, len(ids) + len(KINDS), ranks)
+    # A front that has won no particle is left out.
+    patches, elements = surfaces
+    patches = patches[np.isin(patches["shock_id"], ids)]
+    elements = elements[np.isin(elements["shock_id"], [NO_FRONT, *ids])]
     with np.errstate(all="ignore"):  # a frozen model's front may have no patches
-        measured = _measured(patches, totals, box)
-        measured["shock_id"] = np.r_[ids, [-1] * len(KINDS)]
-        measured["kind"][len(ids) :] = KINDS
-        bins = _distribution(patches, totals, measured, ranks)
-    fronts, unresolved = measured[: len(ids)], measured[len(ids) :]
+        totals = Totals(np.searchsorted(ids, patches["shock_id"]), len(ids), ranks)
+        fronts = _measured(patches, totals, box)
+        fronts["shock_id"] = ids
+        fronts, unresolved, bins = _distribution(elements, fronts, ranks)
     size, track = fronts["smoothing_length"], tracks_of(tracks, ids)
     fronts["particles"], fronts["confidence"] = particles, confidence / particles
-    fronts["mach"] = np.where(fronts["area"] > 0, fronts["mach"], mach / particles)
+    fronts["mach"] = np.where(np.isnan(fronts["mach"]), mach / particles, fronts["mach"])
     fronts["thickness"] = np.sqrt(12 * variance / particles) * size  # of an even layer
     speed = track["speed"] + dots(track["drift"], fronts["normal"])
     fronts["speed"] = np.where(track["window"] > 0, speed, np.nan)
     fronts["is_small"] = ~(fronts["area"] > SMALL_AREA * size**2)
     fronts["is_sharply_curved"] = abs(fronts["curvature_radius"]) < SHARP_RADIUS * size
     fronts["is_sparse"] = particles * size**2 < SPARSE_SAMPLING * fronts["area"]
-    sums = {name: unresolved[name][unresolved["area"] > 0].sum() for name in ("area", *POWERS)}
+    sums = {name: unresolved[name].sum() for name in ("area", *POWERS)}
     facts = {f"unresolved_{name}": None if np.isnan(each) else each for name, each in sums.items()}
     return {"fronts": fronts[: 0 if ranks.rank else None], "mach_bins": bins}, facts
 
 
+def _means(totals: Totals, weight: np.ndarray, *values: np.ndarray) -> np.ndarray:
+    """Each front's weighted means, over the part of it where each value is known."""
+    known = [weight * np.isfinite(each) for each in values]
+    terms = [part * np.nan_to_num(each) for part, each in zip(known, values, strict=True)]
+    return np.divide(*np.split(totals.sums(*terms, *known), 2))
+
+
+def _sizes(rows: np.ndarray, totals: Totals) -> dict[str, np.ndarray]:
+    """Each front's area and POWERS. Where a host gives no density, the mean flux stands in."""
+    (area,) = totals.sums(rows["area"])
+    fluxes = _means(totals, rows["area"], *(rows[name] / rows["area"] for name in POWERS))
+    return {"area": area} | dict(zip(POWERS, np.where(area > 0, fluxes * area, 0), strict=True))
+
+
 def _measured(patches: np.ndarray, totals: Totals, box: np.ndarray) -> np.ndarray:
     """Each front's sums, and its means by area."""
-    speed, weight = patches["mach"] * patches["sound_speed"], patches["area"]
-    columns = {"mach": patches["mach"], "smoothing_length": patches["size"], "shock_speed": speed}
-    columns |= {name: patches[name] for name in ("upstream_density", "curvature", "is_accretion")}
-    (area,) = totals.sums(weight)
+    sizes, means = _sizes(patches, totals), partial(_means, totals, patches["area"])
+    area, speed = sizes["area"], patches["mach"] * patches["sound_speed"]
     fronts = np.zeros(len(area), FRONT)
-    fronts["area"] = area
-
-    def means(*values: np.ndarray) -> np.ndarray:
-        """Over the part of the area where each is known."""
-        known = [weight * np.isfinite(each) for each in values]
-        terms = [part * np.nan_to_num(each) for part, each in zip(known, values, strict=True)]
-        return np.divide(*np.split(totals.sums(*terms, *known), 2))
-
-    for name, flux in zip(POWERS, means(*(patches[name] / weight for name in POWERS)), strict=True):
-        fronts[name] = flux * area
+    for name, values in sizes.items():
+        fronts[name] = values
+    columns = {"smoothing_length": patches["size"], "shock_speed": speed}
+    columns |= {name: patches[name] for name in ("upstream_density", "curvature", "is_accretion")}
     averaged = dict(zip(columns, means(*columns.values()), strict=True))
     fronts["curvature_radius"] = 1 / averaged.pop("curvature")
     fronts["kind"] = np.take(KINDS, averaged.pop("is_accretion") > 0.5)
@@ -133,14 +138,24 @@ def _measured(patches: np.ndarray, totals: Totals, box: np.ndarray) -> np.ndarra
 
 
 def _distribution(
-    patches: np.ndarray, totals: Totals, fronts: np.ndarray, ranks: Ranks
-) -> np.ndarray:
-    """Fill in the fronts' percentiles, and return the bins. Both are on rank 0 only."""
+    elements: np.ndarray, fronts: np.ndarray, ranks: Ranks
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The fronts with Mach numbers; the unresolved shocks by kind; and the bins, on rank 0."""
+    count, unresolved = len(fronts), np.zeros(len(KINDS), FRONT)
+    unresolved["shock_id"], unresolved["kind"] = NO_FRONT, KINDS
+    own = np.searchsorted(fronts["shock_id"], elements["shock_id"])
+    front = np.where(elements["shock_id"] < 0, count + elements["is_accretion"], own)
+    totals, fronts = Totals(front, count + len(KINDS), ranks), np.concatenate([fronts, unresolved])
+    sums = _sizes(elements, totals)
+    for name, values in sums.items():
+        fronts[name][count:] = values[count:]
+    fronts["mach"] = _means(totals, elements["area"], elements["mach"])[0]
+
     names, steps = ("area", "dissipated_power"), BINS_PER_DECADE * FINE_BINS
-    slot = np.floor(steps * np.log10(patches["mach"])).astype(np.int64)
+    slot = np.floor(steps * np.log10(elements["mach"])).astype(np.int64)
     # As shares of their front's sums, which are then exact, up to 2^32 in all.
-    terms = np.column_stack([patches[name] / fronts[name][totals.front] for name in names])
-    fine = sum_by_key(np.column_stack([totals.front, slot]), 2.0**32 * np.nan_to_num(terms), ranks)
+    terms = np.column_stack([elements[name] / sums[name][front] for name in names])
+    fine = sum_by_key(np.column_stack([front, slot]), 2.0**32 * np.nan_to_num(terms), ranks)
     (front, slot), shares = fine["key"].T, fine["sums"] / 2.0**32
     starts = np.searchsorted(front, np.arange(len(fronts) + 1))
     below = np.r_[0, shares[:, 0].cumsum()]
@@ -157,7 +172,7 @@ def _distribution(
     bins["mach_low"], bins["mach_high"] = 10 ** ((slot + np.array([[0], [1]])) / BINS_PER_DECADE)
     for name, values in zip(names, shares.T, strict=True):
         bins[name] = np.bincount(place, values, len(bins)) * fronts[name][front]
-    return bins[bins["area"] > 0]
+    return fronts[:count], fronts[count:], bins[bins["area"] > 0]
 
 
 def rejected_share(gas: Detections, shocks: Shocks, gamma: float, ranks: Ranks) -> float | None:

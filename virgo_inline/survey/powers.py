@@ -6,6 +6,14 @@ from ..cosmic_rays.jumps import dissipated_share
 from ..settings import CosmicRaySettings
 
 POWERS = ("kinetic_power", "dissipated_power", "proton_power", "electron_power")
+# A part of a shock's surface that has one Mach number.
+ELEMENT = np.dtype(
+    [
+        ("shock_id", "i8"),
+        *((name, "f8") for name in ("mach", "area", *POWERS)),
+        ("is_accretion", "?"),
+    ]
+)
 
 
 def kinetic_flux(shock_speed: np.ndarray, upstream_density: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ import numpy as np
 from ..cosmic_rays.injection import Injection
 from ..fronts.kinds import are_accretion
 from ..fronts.references import NEIGHBOURS, RADIUS, vote
-from ..fronts.state import PATCH
 from ..gas import Detections
 from ..geometry.compiled import plain
 from ..labels import Labels, Shocks
@@ -13,9 +12,9 @@ from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
 from ..shocks.frame import Frame
-from ..tables import exact_sums
+from ..tables import conformed, exact_sums
 from .columns import Columns
-from .powers import POWERS, flux_shares, kinetic_flux
+from .powers import ELEMENT, POWERS, flux_shares, kinetic_flux
 
 # Our finder's areas are right within some 15%. On a smooth front, columns correct them by up to
 # this factor. In the folds of the accretion web, they would count other sheets as the same.
@@ -90,23 +89,21 @@ class Survey:
         for name, values in zip(POWERS, means.T, strict=True):
             patches[name] = values * own * patches["area"]
 
-    def loose_patches(self, labels: Labels, injection: Injection, frame: Frame) -> np.ndarray:
-        """A PATCH for each particle that our finder has found in a shock too small for one."""
-        gas, rows = self._gas, np.flatnonzero(self._votes.patch < 0)
+    def elements(self, labels: Labels, injection: Injection, frame: Frame) -> np.ndarray:
+        """The finest ELEMENTs of all shocks: our finder's particles, or else the patches."""
+        gas, mach = self._gas, labels.mach
         if gas.area is None:
-            return np.empty(0, PATCH)
-        loose, mach = np.zeros(len(rows), PATCH), labels.mach[rows]
-        loose["shock_id"], loose["mach"] = -1, mach
-        loose["area"] = gas.area[rows] * np.square(gas.smoothing_length[rows], dtype=np.float64)
-        loose["is_accretion"] = are_accretion(mach, labels.shock_speed[rows] / mach, frame)
-        power = (
-            kinetic_flux(labels.shock_speed[rows], labels.upstream_density[rows]) * loose["area"]
-        )
-        efficiencies = labels.proton_efficiency[rows], labels.electron_efficiency[rows]
+            return conformed(self._patches[self._rows], ELEMENT)
+        elements = np.zeros(len(gas), ELEMENT)
+        elements["shock_id"], elements["mach"] = labels.shock_id, mach
+        elements["area"] = gas.area * np.square(gas.smoothing_length, dtype=np.float64)
+        elements["is_accretion"] = are_accretion(mach, labels.shock_speed / mach, frame)
+        power = kinetic_flux(labels.shock_speed, labels.upstream_density) * elements["area"]
+        efficiencies = labels.proton_efficiency, labels.electron_efficiency
         shares = flux_shares(mach, *efficiencies, injection.settings)
         for name, share in zip(POWERS, shares.T, strict=True):
-            loose[name] = share * power
-        return loose
+            elements[name] = share * power
+        return elements
 
     def _of_patch(self, name: str) -> np.ndarray:
         return self._near.extend(self._patches[name][self._rows])[self._votes.patch[self._voted]]
