@@ -83,3 +83,9 @@ def test_a_simulation_imports_nothing_heavy():
     program = "import sys, virgo_inline.hooks; print(*sys.modules)"
     heavy = {"h5py", "sklearn", "gpytorch", "matplotlib", "torch", "offline_training"}
     assert not heavy & set(run(sys.executable, "-c", program).stdout.split())
+
+
+def test_a_host_compiled_against_the_first_release_still_runs(tmp_path, model):
+    earlier, host = f"-I{ROOT / 'tests/stored/include_1'}", tmp_path / "host"
+    run("mpicc", "-fopenmp", earlier, PROGRAMS / "careful_host.c", "-o", host, *config(), "-lm")
+    assert run(host, model, ranks=2, cwd=tmp_path).stdout.count("all is well") == 2

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from commands import PROGRAMS, ROOT, exported, run
 from made_up import blasts, clumps, ids_of, small_blast
+from made_up_gas import COSMOLOGY, SPACING, TUBE, in_cosmos, shock_tube
 from programs.killed import job
 
 from virgo_inline import Pipeline, Settings, open_run
@@ -99,3 +100,18 @@ def test_a_stored_run_of_format_1_opens_and_goes_on(tmp_path):
     assert result.fronts["shock_id"].tolist() == [0, 0, 0]
     assert result.fronts["area"] == pytest.approx(4 * np.pi * np.array([4, 4.5, 5]) ** 2, rel=0.1)
     assert result.forest.mergers()["mass_ratio"] == pytest.approx([0.6], abs=0.02)
+    assert np.isnan(result.labels(1)["mach"]).all()  # which that format did not keep
+    assert np.median(result.labels(2)["mach"]) == pytest.approx(3, rel=0.05)
+    assert result.summary["shocks"].tolist() == ["host"] * 3
+
+
+def test_a_stored_run_of_format_2_opens_and_goes_on(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/stored/run_2", tmp_path / "run")
+    before, settings = exported(folder), Settings(units=COSMOLOGY)
+    with Pipeline(run=folder, box_size=np.multiply(TUBE, SPACING), settings=settings) as pipeline:
+        pipeline.output_fronts(1, 0.51, in_cosmos(shock_tube(2, place=1), 0.51))
+    result = open_run(folder)
+    assert exported(folder)["fronts.csv"].startswith(before["fronts.csv"])
+    assert result.fronts["shock_id"].tolist() == [0, 0]
+    assert result.fronts["speed"][1] == pytest.approx(SPACING / 0.01, rel=0.1)
+    assert np.median(result.labels(0)["upstream_temperature"]) == pytest.approx(3.85e6, rel=0.1)

@@ -30,8 +30,9 @@ WEAKEST_COMPRESSION, ABRUPT_COMPRESSION = 0.05, 1.0
 # The neighbours in a smoothing length. One that holds fewer is not the kernel's support radius.
 KERNEL_NEIGHBOURS = (30, 500)
 SCATTERED = 0.9  # borders for each leaf: with more, ghosts would cost more than moving the gas
-# Gas is thinned if so many of its particles find so little of the volume around them filled.
-LONELY_SHARE, LONELY_FILLING = 0.02, 0.4
+# Whole gas fills the volume around most particles, and leaves few lonely even in a clumpy box.
+LONELY, MOST_LONELY = 0.25, 0.02  # a share of that volume, and a share of the particles
+FULL, FEWEST_FULL = 0.85, 0.15
 TINY = 1e-30  # an internal energy of 0 has no logarithm
 
 
@@ -141,17 +142,22 @@ def _flow(domain: Domain, frame: Frame, ranks: Ranks) -> Flow:
         domain.radius,
     )
     flow = measure_flow(domain.tree, fluid, len(gas), frame.expansion)
-    lonely, total = ranks.reduce([np.count_nonzero(flow.filling < LONELY_FILLING), len(gas)])
-    if lonely > LONELY_SHARE * total:
-        error = ThinnedGasError(
-            f"the gas is thinned: {lonely / total:.0%} of its particles have far fewer neighbours "
-            "than their density and mass imply, so shocks cannot be found in it"
-        )
-        error.agreed = True  # every rank has the same counts
-        raise error
+    _require_whole(flow.filling, ranks)
     if gas.star_formation_rate is not None:
         flow.compression[domain.column("star_formation_rate") > 0] = np.nan
     return flow._replace(filling=flow.filling[:0].copy())
+
+
+def _require_whole(filling: np.ndarray, ranks: Ranks) -> None:
+    counts = np.count_nonzero(filling < LONELY), np.count_nonzero(filling > FULL), len(filling)
+    lonely, full, total = ranks.reduce(counts)
+    if lonely > MOST_LONELY * total or full < FEWEST_FULL * total:
+        error = ThinnedGasError(
+            "the gas is thinned, so shocks cannot be found in it: its particles have far fewer "
+            "neighbours than their density and mass imply"
+        )
+        error.agreed = True  # every rank has the same counts
+        raise error
 
 
 def _smoothing_length(domain: Domain, rows: np.ndarray | slice) -> np.ndarray:

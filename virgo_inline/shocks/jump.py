@@ -46,6 +46,9 @@ def measure_jump(crossing: Crossing, gamma: float) -> tuple[np.ndarray, np.ndarr
     # end. The flux of mass is the same all through a shock, so the walk's start tells by how much.
     slowed = crossing.start_speed / (mach * np.sqrt(cold))
     density = crossing.start_density * (1 - slowed).clip(1 / compression, 1)
+    # Where the two ends agree on it, there is no atmosphere, and they are the better measure.
+    low, high = np.minimum(thin, dense / compression), np.maximum(thin, dense / compression)
+    density = density.clip(low, high * (high / low) ** 2)
     cold *= np.maximum(density / thin, 1) ** POLYTROPE
     mach = _mach_number(speed, cold, hot, gamma)
     return np.where(is_shock & (mach > 1), mach, 0), np.sqrt(cold), density
