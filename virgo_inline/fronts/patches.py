@@ -27,7 +27,8 @@ LINK_HEIGHT = 0.7  # along the normal, in smoothing lengths
 LINK_MACH_RATIO = 1.5  # of our finder's Mach numbers; a host's fall far more across the layer
 FEWEST_MEMBERS = 4
 LEAST_COVER = 1e-3  # in h squared: gas behind a shock has no area, and means by area need some
-SPACING_STEPS = 64  # per e-fold: fine enough for few ties, and far coarser than rounding errors
+# Per e-fold. The last are far coarser than rounding errors, and the first settle their ties.
+SPACING_STEPS, PRIORITY_BITS = (2048, 64), 20
 HIGHEST_STRENGTH = 1000.0  # keeps sums exact, whatever Mach number a finder reports
 CORE = 0.9  # of the highest Mach - 1 at a place: what has as much is in the core of the layer
 
@@ -63,11 +64,12 @@ def find_peaks(
     Each particle points to its linked neighbour of highest priority, and a patch is all that leads
     to one peak. Priorities look random, which bounds patches even on a uniform front. They come
     from coarse distances between particles, so that the patches stay the same under other IDs,
-    units, origins or noise in the Mach numbers. Only a lattice has ties for the rest to settle.
+    units, origins or noise in the Mach numbers. Only a lattice has ties for positions to settle.
     """
-    steps = np.floor(SPACING_STEPS * np.log(layer.spacing.clip(1e-6, 10), dtype=np.float64) + 0.5)
-    priority = scramble_columns(*steps.T + 0.0) << np.uint64(32)
-    priority |= scramble_columns(gas.mach, *gas.position.T) >> np.uint64(32)
+    priority, spacing = scramble_columns(*gas.position.T), np.log(layer.spacing.clip(1e-6, 10))
+    for steps in SPACING_STEPS:
+        coarse = scramble_columns(*np.floor(steps * spacing + 0.5).T + 0.0)
+        priority = coarse << np.uint64(64 - PRIORITY_BITS) | priority >> np.uint64(PRIORITY_BITS)
     numbering, uphill = Numbering(ranks, len(gas)), np.empty(len(gas), np.int64)
     _point_uphill(
         near.rows,
