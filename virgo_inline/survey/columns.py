@@ -55,12 +55,12 @@ class Columns:
         for name, values in zip(names, np.exp(means).T, strict=True):
             self._patches[name] = values
 
-    def measure_shapes(self, weight: np.ndarray, is_wanted: np.ndarray) -> None:
-        """Fill in `area`, `curvature` and `height`, from each patch's `weight` in its group."""
+    def measure_shapes(self, weight: np.ndarray) -> None:
+        """Fill in the fronts' `area`, `curvature` and `height`, from their patches' weights."""
         patches, extend = self._patches, self._ghosts.extend
         sums, size = np.zeros((len(patches), 5)), patches["size"]
         weights, groups = (
-            plain(extend(weight * is_wanted)),
+            plain(extend(weight)),
             plain(extend(patches["group"]), np.int64),
         )
         _shape_sums(*self._search(REACH), weights, groups, sums)
@@ -69,9 +69,13 @@ class Columns:
         areas = np.pi / 2 * RADIUS**2 / narrow, np.pi / 2 * WIDE_RADIUS**2 / wide
         rim = (areas[1] - areas[0]) * (RADIUS - PATCH_RADIUS) / (WIDE_RADIUS - RADIUS)
         area = areas[0] - rim * self.fit_box(WIDE_RADIUS)
-        patches["area"] = np.maximum(area, areas[0] / 4) * size**2
-        patches["curvature"] = turn / np.maximum(spread, 1e-9) / size
-        patches["height"] = height / narrow * size
+        shapes = {
+            "area": np.maximum(area, areas[0] / 4) * size**2,
+            "curvature": turn / np.maximum(spread, 1e-9) / size,
+            "height": height / narrow * size,
+        }
+        for name, values in shapes.items():
+            np.copyto(patches[name], values, where=patches["group"] >= 0)
 
     def fit_box(self, radius: float = RADIUS) -> np.ndarray:
         """Which patches' columns are not cut short by a narrow periodic box, as in a shock tube."""
@@ -107,7 +111,7 @@ def _shape_sums(
         near_count = begin_leaf(tree, spheres, node, search)
         for slot in range(tree.nodes[node, 0], tree.nodes[node, 1]):
             row = tree.rows[slot]
-            if row >= len(sums) or weight[row] == 0:
+            if row >= len(sums) or group[row] < 0:
                 continue
             narrow_sum = wide_sum = heights = turn = spread = 0.0
             reach, own = REACH * sheets.size[row], row_of(sheets.normal, row)
@@ -117,8 +121,7 @@ def _shape_sums(
                     continue
                 cosine, height, across = _place(tree, sheets, slot, search.found[place])
                 distance, share = dot(across, across), GRID * min(weight[other] / weight[row], 1e4)
-                is_sheet = cosine > (OPPOSED if group[row] >= 0 else PEAK_COSINE)
-                if is_sheet and abs(height) < DEPTH_EACH_WAY and distance < WIDE_RADIUS**2:
+                if cosine > OPPOSED and abs(height) < DEPTH_EACH_WAY and distance < WIDE_RADIUS**2:
                     narrow = np.rint(share * max(1 - distance / RADIUS**2, 0.0))
                     wide = np.rint(share * (1 - distance / WIDE_RADIUS**2))
                     bend = dot(row_of(sheets.normal, other), across) - dot(own, across)

@@ -50,13 +50,13 @@ class Survey:
 
     def measure_areas(self, columns: Columns) -> None:
         """Fill in the patches' `area`, `curvature` and `height`."""
-        patches, is_wanted = self._patches, np.zeros(len(self._patches), bool)
-        is_wanted[self._rows] = True
+        patches = self._patches
         if self._gas.area is None:
-            columns.measure_shapes(patches["count"].astype(np.float64), is_wanted)
+            patches["area"] = patches["cover"] * patches["size"] ** 2  # too small for columns
+            columns.measure_shapes(patches["count"].astype(np.float64))
             return
         area = (self._sums(self._weight[:, None])[:, 0] + PRIOR) * patches["size"] ** 2
-        columns.measure_shapes(area, is_wanted & (patches["group"] >= 0))
+        columns.measure_shapes(area)
         is_smooth = (patches["group"] >= 0) & ~patches["is_accretion"] & columns.fit_box()
         corrected = patches["area"].clip(area / MOST_CORRECTION, area * MOST_CORRECTION)
         patches["area"] = np.where(is_smooth, corrected, area)
