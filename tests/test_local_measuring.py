@@ -35,7 +35,7 @@ def test_fronts_unresolved_shocks_and_clutter(tmp_path, random):
     (summary,), bins = run.summary, run.mach_bins
     assert summary["unresolved"] == np.sum((labels.mach > 0) & (labels.shock_id < 0))
     power = summary["unresolved_dissipated_power_erg_s"]
-    assert power == pytest.approx(16 * 4**3 / 2 * dissipated_share(4), rel=0.35)
+    assert power == pytest.approx(16 * 4**3 / 2 * dissipated_share(4), rel=0.2)
     assert bins["dissipated_power_erg_s"][bins["shock_id"] < 0].sum() == pytest.approx(power)
 
 

@@ -19,6 +19,9 @@ from .powers import ELEMENT, POWERS, flux_shares, kinetic_flux
 # Our finder's areas are right within some 15%. On a smooth front, columns correct them by up to
 # this factor. In the folds of the accretion web, they would count other sheets as the same.
 MOST_CORRECTION = 1.2
+# An unresolved shock is too small for columns. Seen from its own patches, which lie off its centre,
+# it seems so much larger than it is; measured on squares of 3 to 5 smoothing lengths.
+RIM_EXCESS = 1.5
 PRIOR = 1e-3  # the particles' worth with which a patch's own flux counts, in case it has none
 SUM_SCALE = 2.0**12  # so that exact sums also resolve small efficiencies
 HIGHEST_RATIO = 1e3  # of a particle's area or flux to its patch's
@@ -52,7 +55,7 @@ class Survey:
         """Fill in the patches' `area`, `curvature` and `height`."""
         patches = self._patches
         if self._gas.area is None:
-            patches["area"] = patches["cover"] * patches["size"] ** 2  # too small for columns
+            patches["area"] = patches["cover"] / RIM_EXCESS * patches["size"] ** 2
             columns.measure_shapes(patches["count"].astype(np.float64))
             return
         area = (self._sums(self._weight[:, None])[:, 0] + PRIOR) * patches["size"] ** 2
