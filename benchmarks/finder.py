@@ -19,8 +19,8 @@ from timing import best_seconds
 
 from virgo_inline import Gas, Labels, Pipeline, Settings, open_snapshot
 from virgo_inline.parallel.ranks import Ranks
+from virgo_inline.physics.frame import Frame
 from virgo_inline.shocks.finder import find_shocks
-from virgo_inline.shocks.frame import Frame
 
 NEIGHBOURS = 64
 

@@ -14,13 +14,13 @@ from scipy.sparse import csr_array
 from timing import best_seconds, timed_command
 
 from virgo_inline import Forest, Pipeline
-from virgo_inline.halos.members import Catalogue
+from virgo_inline.halos.memberships import Memberships
 from virgo_inline.parallel.ranks import Ranks
 from virgo_inline.readers.ahf import open_ahf
 from virgo_inline.settings import HaloSettings
 
 
-def read(path: Path) -> Catalogue:
+def read(path: Path) -> Memberships:
     return open_ahf(str(path)).read_halos(HaloSettings(), Ranks())
 
 
@@ -37,7 +37,7 @@ def tile(source: Path, target: Path, tiles: int) -> int:
     return tiles * len(catalogue.particle)
 
 
-def mine_by_scipy(catalogues: list[Catalogue]) -> int:
+def mine_by_scipy(catalogues: list[Memberships]) -> int:
     """Count the shared particles of all pairs of haloes as one sparse product."""
     firsts = np.cumsum([0, *(len(each.halos) for each in catalogues)])
     particle = np.concatenate([each.particle.astype(np.int32) for each in catalogues])
@@ -51,7 +51,7 @@ def mine_by_scipy(catalogues: list[Catalogue]) -> int:
     return int(((held.T @ held).data >= 10).sum())
 
 
-def mine(catalogues: list[Catalogue], run: Path) -> None:
+def mine(catalogues: list[Memberships], run: Path) -> None:
     with Pipeline(run=run, fronts=False) as pipeline:
         for number, catalogue in enumerate(catalogues):
             pipeline.output_halos(number, number, catalogue)

@@ -116,6 +116,7 @@ int forward(const virgo_request &request, bool loading, char *message) {
     if (loading) return VIRGO_OK;
     py::tuple result = hooks.attr("call")(request.name, *arguments(request));
     std::snprintf(message, VIRGO_MESSAGE_SIZE, "%s", result[1].cast<std::string>().c_str());
+    if (request.answer) *request.answer = result[2].cast<int>();
     return result[0].cast<int>();
   } catch (const py::error_already_set &error) {
     throw std::runtime_error(py::repr(error.value()));  // the cause, without the traceback

@@ -16,6 +16,7 @@ typedef struct {
   const virgo_labels *labels;
   const virgo_jump *jump;
   const virgo_members *members;
+  int *answer; /* for a call that has one besides its status */
 } virgo_request;
 
 /* Returns a status, and fills `message`, of VIRGO_MESSAGE_SIZE bytes. */

@@ -187,7 +187,11 @@ int virgo_output_halos(int number, double time, const virgo_members *members) {
       (virgo_request){.name = "output_halos", .number = number, .time = time, .members = members});
 }
 
-int virgo_needs_refresh(void) { return loaded && call((virgo_request){.name = "needs_refresh"}) == -1; }
+int virgo_needs_refresh(void) {
+  int answer = 0;
+  if (loaded) call((virgo_request){.name = "needs_refresh", .answer = &answer});
+  return answer;
+}
 
 int virgo_load_model(const char *model) {
   return call((virgo_request){.name = "load_model", .path = model});

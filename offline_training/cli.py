@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-from virgo_inline.cli.command import Parser, add_shock_options, overridden, read_settings, run
+from virgo_inline.cli.command import Parser, add_shock_options, execute, overridden, read_settings
 from virgo_inline.parallel.world import speaks, world
 
 from .settings import LABELERS, TrainSettings
@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
     add_shock_options(parser)
     parser.set_defaults(action=_train)
-    return run(parser, argv)
+    return execute(parser, argv)
 
 
 def _train(arguments: argparse.Namespace) -> None:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from virgo_inline.gas import Gas
 from virgo_inline.geometry.neighbours import nearest
 from virgo_inline.geometry.tree import build_tree
+from virgo_inline.inputs.gas import Gas
 from virgo_inline.models.forward import place
 
 from .region import make_region

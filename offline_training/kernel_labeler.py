@@ -3,12 +3,12 @@
 import numpy as np
 
 from virgo_inline.errors import VirgoError
-from virgo_inline.gas import Gas
 from virgo_inline.geometry.friends import friends_of_friends
 from virgo_inline.geometry.groups import number_by_size
 from virgo_inline.geometry.neighbours import nearest
 from virgo_inline.geometry.tree import build_tree
-from virgo_inline.labels import NO_FRONT
+from virgo_inline.inputs.gas import Gas
+from virgo_inline.inputs.labels import NO_FRONT
 from virgo_inline.parallel.ranks import Ranks
 
 from .denoise import find_clusters

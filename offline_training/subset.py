@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from virgo_inline.fields import NEEDED
-from virgo_inline.gas import Gas
-from virgo_inline.geometry.scramble import scramble
+from virgo_inline.geometry.hashing import hash_values
+from virgo_inline.inputs.fields import NEEDED
+from virgo_inline.inputs.gas import Gas
 from virgo_inline.parallel.ranks import Ranks
 
 
@@ -32,7 +32,7 @@ def raw_rows(gas: Gas) -> np.ndarray:
 
 def lottery(ids: np.ndarray, seed: int) -> np.ndarray:
     """A number in [0, 1) for each ID, the same on whichever rank and row the particle lies."""
-    mixed = scramble(ids + np.random.default_rng(seed).integers(2**64, dtype=np.uint64))
+    mixed = hash_values(ids + np.random.default_rng(seed).integers(2**64, dtype=np.uint64))
     return (mixed >> np.uint64(11)) / 2.0**53
 
 

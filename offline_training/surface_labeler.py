@@ -3,12 +3,12 @@
 import numpy as np
 
 from virgo_inline.fronts.finder import FrontFinder
-from virgo_inline.fronts.run import compile_kernels
+from virgo_inline.fronts.stage import compile_kernels
 from virgo_inline.fronts.state import FrontState
-from virgo_inline.gas import Detections
+from virgo_inline.inputs.gas import Detections
 from virgo_inline.parallel.ranks import Ranks
+from virgo_inline.physics.frame import Frame
 from virgo_inline.settings import LinkingSettings
-from virgo_inline.shocks.frame import Frame
 
 from .progress import progress
 from .settings import TrainSettings

@@ -10,7 +10,7 @@ from pathlib import Path
 import h5py
 
 from virgo_inline import open_run
-from virgo_inline.run.export import export_run
+from virgo_inline.export.folder import export_run
 
 ROOT = Path(__file__).parent.parent
 PROGRAMS = ROOT / "tests" / "programs"

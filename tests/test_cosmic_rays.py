@@ -5,8 +5,8 @@ import pytest
 from made_up import blasts
 
 from virgo_inline import Pipeline, Settings, VirgoError, open_run
-from virgo_inline.cosmic_rays.injection import Injection
-from virgo_inline.cosmic_rays.jumps import dissipated_share
+from virgo_inline.physics.injection import Injection
+from virgo_inline.physics.jumps import dissipated_share
 from virgo_inline.settings import CosmicRaySettings, UnitSettings
 
 MACH = np.array([1.5, 2, 2.25, 3, 5, 10, 20])

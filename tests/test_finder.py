@@ -20,7 +20,7 @@ from made_up_gas import (
 )
 
 from virgo_inline import Gas, Pipeline, Settings, VirgoError, open_run
-from virgo_inline.cosmic_rays import jumps
+from virgo_inline.physics import jumps
 from virgo_inline.settings import ShockSettings, UnitSettings
 
 CGS = UnitSettings(1, 1, 1, 1, comoving=False)

@@ -9,7 +9,7 @@ from made_up_gas import COSMOLOGY
 
 from virgo_inline import Gas, Members, Pipeline, Settings, open_run
 from virgo_inline.constants import CRITICAL_DENSITY
-from virgo_inline.cosmic_rays.jumps import dissipated_share
+from virgo_inline.physics.jumps import dissipated_share
 from virgo_inline.settings import UnitSettings
 
 CGS = Settings(units=UnitSettings(1, 1, 1, 1, comoving=False))

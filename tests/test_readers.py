@@ -177,7 +177,7 @@ def test_a_table_in_another_order_and_bad_ones(tmp_path):
     gas = open_snapshot(path).read()
     assert (gas.id[0], gas.mach[0], *gas.position[0]) == (2**64 - 1, 2, 4, 5, 6)
     for text, cause in (
-        (header + "1,2,3,4,5,6,0,0,1\n2,2,3,4,,6,0,0,1", "line 3 .* it has 8 values"),
+        (header + "1,2,3,4,5,6,0,0,1\n2,2,3,4,,6,0,0,1", "line 3 .* 9 columns but 8"),
         (header + "1,2,3,4,5,six,0,0,1", "line 2 .*six"),
         (header.replace("mach", "speed") + "1,2,3,4,5,6,0,0,1", "must name each of mach"),
         ("1,2,3,4,5,6,0,0,1", "without a header it needs 8"),

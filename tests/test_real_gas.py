@@ -8,8 +8,8 @@ import pytest
 from commands import exported, run
 
 from virgo_inline import Pipeline, Settings, open_run, open_snapshot
-from virgo_inline.cosmic_rays.injection import Injection
-from virgo_inline.cosmic_rays.jumps import dissipated_share
+from virgo_inline.physics.injection import Injection
+from virgo_inline.physics.jumps import dissipated_share
 from virgo_inline.series import label_snapshots
 from virgo_inline.settings import CosmicRaySettings, InputSettings, ShockSettings, UnitSettings
 

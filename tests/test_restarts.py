@@ -15,8 +15,8 @@ from made_up_gas import COSMOLOGY, SPACING, TUBE, in_cosmos, shock_tube
 from programs.killed import job
 
 from virgo_inline import Pipeline, Settings, open_run
-from virgo_inline.run.folder import KINDS, finished_outputs
 from virgo_inline.settings import FrontSettings
+from virgo_inline.store.folder import KINDS, finished_outputs
 
 KILLS_ON_RANKS = int(os.getenv("VIRGO_TEST_KILLS", "6"))  # each takes two seconds to start
 

@@ -1,30 +1,49 @@
-"""Tell which shock front each gas particle is on, while the simulation runs."""
+"""Tell which gas is in a shock, how strong that is and on which front, while a simulation runs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .errors import VirgoError
+from .settings import (
+    CosmicRaySettings,
+    DebugSettings,
+    FrontSettings,
+    HaloSettings,
+    InputSettings,
+    LinkingSettings,
+    Settings,
+    ShockSettings,
+    UnitSettings,
+)
+
 if TYPE_CHECKING:
-    from .errors import VirgoError
-    from .gas import Gas
-    from .halos.forest import Forest
-    from .halos.members import Members
-    from .labels import Labels
+    from .inputs.gas import Gas
+    from .inputs.labels import Labels
+    from .inputs.members import Members
     from .pipeline import Pipeline
     from .readers.snapshot import Snapshot, open_snapshot
+    from .results.forest import Forest
     from .results.run import Run, open_run
     from .rules.mining import Thresholds, mine_rules
-    from .settings import Settings
 
 __all__ = [
+    "CosmicRaySettings",
+    "DebugSettings",
     "Forest",
+    "FrontSettings",
     "Gas",
+    "HaloSettings",
+    "InputSettings",
     "Labels",
+    "LinkingSettings",
     "Members",
     "Pipeline",
     "Run",
     "Settings",
+    "ShockSettings",
     "Snapshot",
     "Thresholds",
+    "UnitSettings",
     "VirgoError",
     "mine_rules",
     "open_run",
@@ -32,16 +51,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Forest": "halos.forest",
-    "Gas": "gas",
-    "Labels": "labels",
-    "Members": "halos.members",
+    "Forest": "results.forest",
+    "Gas": "inputs.gas",
+    "Labels": "inputs.labels",
+    "Members": "inputs.members",
     "Pipeline": "pipeline",
     "Run": "results.run",
-    "Settings": "settings",
     "Snapshot": "readers.snapshot",
     "Thresholds": "rules.mining",
-    "VirgoError": "errors",
     "mine_rules": "rules.mining",
     "open_run": "results.run",
     "open_snapshot": "readers.snapshot",
@@ -49,7 +66,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    # Names load on first use, so that `--help` and `config` need not wait for NumPy.
+    # These load on first use, so that `--help` and `config` need not wait for NumPy.
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)

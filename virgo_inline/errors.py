@@ -41,7 +41,7 @@ def explain(error: BaseException) -> VirgoError:
     return UnexpectedError(f"{type(error).__name__}: {last_line(error)}".removesuffix(": "))
 
 
-def last_line(error: BaseException) -> str:
+def last_line(error: BaseException | str) -> str:
     """The cause alone: some libraries put a traceback before it."""
     return str(error).strip().rpartition("\n")[2]
 

@@ -6,7 +6,6 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -35,13 +34,12 @@ with _without_thread_pools():
     from mpi4py import MPI
 
     from .errors import VirgoError, explain
-    from .fields import FIELDS, NEEDED, PLACE
-    from .gas import Gas
-    from .halos.members import Members
-    from .labels import Labels
-    from .parallel.ranks import Ranks
+    from .inputs.fields import FIELDS, NEEDED, PLACE
+    from .inputs.gas import Gas
+    from .inputs.labels import Labels
+    from .inputs.members import Members
     from .pipeline import Pipeline
-    from .settings import Settings
+    from .settings import UnitSettings
 
 Field = tuple[int, int, int]  # address, stride in bytes, type
 Struct = dict[str, Any]
@@ -52,15 +50,15 @@ TYPES = dict(enumerate(map(np.dtype, ["f4", "f8", "i8", "u8", "i4", "u4", "g", "
 _pipeline: Pipeline | None = None
 
 
-def call(name: str, *arguments: Any) -> tuple[int, bytes]:
-    """Make one of the calls below for the bridge, and return its status and message."""
+def call(name: str, *arguments: Any) -> tuple[int, bytes, int]:
+    """Make one of the calls below for the bridge, and return its status, message and answer."""
     try:
         with _without_thread_pools():
             answer = CALLS[name](*arguments)
     except BaseException as error:
         failure = explain(error)
-        return failure.status, str(failure).encode(errors="surrogateescape")
-    return answer or 0, b""
+        return failure.status, str(failure).encode(errors="surrogateescape"), 0
+    return 0, b"", int(answer or 0)
 
 
 def _start(handle: int, setup: Struct) -> None:
@@ -76,10 +74,7 @@ def _start(handle: int, setup: Struct) -> None:
     )
     units["comoving"] = units["comoving"] > 0 if units["comoving"] else None
     paths: Struct = {name: os.fsdecode(path) if path else None for name, path in setup.items()}
-    with Ranks(comm) as ranks:
-        settings = ranks.from_first(lambda: Settings.read(paths["settings"]))
-        paths["settings"] = replace(settings, units=settings.units.updated(units))
-    _pipeline = Pipeline(comm, box_size=box, **paths)
+    _pipeline = Pipeline(comm, box_size=box, units=UnitSettings().updated(units), **paths)
 
 
 def _stop() -> None:
@@ -171,6 +166,6 @@ CALLS: dict[str, Callable[..., int | None]] = {
     "output_fronts": _output_fronts,
     "output_halos": _output_halos,
     "load_model": _load_model,
-    "needs_refresh": lambda: -_running().needs_refresh,  # not to be taken for a status
+    "needs_refresh": lambda: _running().needs_refresh,
     "stop": _stop,
 }

@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .cosmic_rays.injection import Efficiency, Injection
-from .dump import Dump
 from .errors import AnyPath, VirgoError
-from .fronts.run import FrontRun
-from .gas import Gas, box_sides
-from .halos.members import Catalogue, Members
-from .halos.run import identity, output_halos
-from .labels import Labels
+from .fronts.stage import FrontStage
+from .halos.memberships import Memberships
+from .halos.stage import identity, output_halos
+from .inputs.gas import Gas, box_sides
+from .inputs.labels import Labels
+from .inputs.members import Members
 from .parallel.ranks import Ranks
-from .run.folder import HALOS
-from .run.stopwatch import Stopwatch
-from .run.writer import RunWriter
-from .settings import Settings
+from .physics.injection import Efficiency, Injection
+from .settings import Settings, UnitSettings
+from .store.dump import Dump
+from .store.folder import HALOS
+from .store.stopwatch import Stopwatch
+from .store.writer import RunWriter
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -55,17 +56,16 @@ class Pipeline:
         settings: Settings | AnyPath | None = None,
         efficiency: Efficiency | None = None,
         fronts: bool = True,
+        units: UnitSettings | None = None,
     ) -> None:
         self.ranks = ranks = Ranks(comm)
         self.writer: RunWriter | None = None
-        self._front_run: FrontRun | None = None
+        self._front_stage: FrontStage | None = None
         try:
             with ranks.together():
                 self.box = box_sides(box_size)
                 ranks.require_same(self.box, "the box size")
-                self.settings = ranks.from_first(
-                    lambda: settings if isinstance(settings, Settings) else Settings.read(settings)
-                )
+                self.settings = ranks.from_first(lambda: Settings.of(settings).with_units(units))
                 model, run = ranks.from_first(lambda: (model, run))
                 if run is not None:
                     self.writer = RunWriter(run, ranks)
@@ -73,7 +73,7 @@ class Pipeline:
                     self.writer.claim(HALOS, identity(self.box, self.settings.halos))
                 if fronts:
                     injection = Injection(self.settings.cosmic_rays, efficiency)
-                    self._front_run = FrontRun(
+                    self._front_stage = FrontStage(
                         model, self.box, self.settings, injection, self.writer, ranks
                     )
                 self._dump = Dump(self.settings, self.box, model, ranks)
@@ -125,7 +125,7 @@ class Pipeline:
                 log.info("output %d: %d fronts; %s", number, count, output)
             return out
 
-    def output_halos(self, number: int, time: float, members: Members | Catalogue) -> None:
+    def output_halos(self, number: int, time: float, members: Members | Memberships) -> None:
         """Write which haloes the particles are in, and link those to the haloes before them."""
         with self.ranks.together():
             if isinstance(members, Members):
@@ -148,10 +148,10 @@ class Pipeline:
         return self._fronts.needs_refresh
 
     @property
-    def _fronts(self) -> FrontRun:
-        if self._front_run is None:
+    def _fronts(self) -> FrontStage:
+        if self._front_stage is None:
             raise VirgoError("this pipeline was made for haloes alone")
-        return self._front_run
+        return self._front_stage
 
     def _begin(self, number: int, time: float) -> tuple[RunWriter, Stopwatch]:
         if self.writer is None:

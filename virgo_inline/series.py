@@ -8,15 +8,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .errors import AnyPath, VirgoError, about_input
-from .gas import Gas
-from .labels import Labels
+from .inputs.gas import Gas
+from .inputs.labels import Labels
 from .parallel.ranks import Ranks
 from .pipeline import Pipeline
 from .readers.order import AnySource, Numbered, continuing, in_order
 from .readers.snapshot import Snapshot, open_snapshot
-from .run.folder import FRONTS, HALOS, finished_outputs, records_to_keep
 from .settings import HOST_SHOCKS, Settings
 from .shocks.source import fingerprint
+from .store.folder import FRONTS, HALOS, finished_outputs, records_to_keep
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -61,7 +61,7 @@ def mine_halos(
     comm: Intracomm | None = None,
 ) -> None:
     """Link the catalogues or snapshots that the run folder does not have yet. Collective."""
-    from .halos.run import fingerprint as fingerprint_of_halos
+    from .halos.stage import fingerprint as fingerprint_of_halos
     from .readers.halo_sources import open_halo_source
 
     given = settings or Settings()

@@ -152,6 +152,15 @@ class Settings:
     shocks: ShockSettings = ShockSettings()
 
     @staticmethod
+    def of(given: "Settings | AnyPath | None") -> "Settings":
+        """The given settings, or those of the given file."""
+        return given if isinstance(given, Settings) else Settings.read(given)
+
+    def with_units(self, units: UnitSettings | None) -> "Settings":
+        """These, with what a host or a file knows of the units in place of their own."""
+        return replace(self, units=self.units.updated(vars(units))) if units else self
+
+    @staticmethod
     def read(path: AnyPath | None) -> "Settings":
         """The settings of a TOML file, whose [train] table is the trainer's; None for defaults."""
         if path is None:

@@ -1,10 +1,8 @@
 """Small helpers for structured arrays, and for sums that do not depend on order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-
-from .parallel.ranks import Ranks
 
 QUANTUM = 2.0**-20
 
@@ -15,6 +13,14 @@ def table(**columns: np.ndarray) -> np.ndarray:
     rows = np.zeros(len(next(iter(columns.values()))), np.dtype(layout, align=True))
     for name, values in columns.items():
         rows[name] = values
+    return rows
+
+
+def record_table(layout: np.dtype, **columns: np.ndarray) -> np.ndarray:
+    """A table of a declared layout, from all of its columns."""
+    rows = np.empty(len(next(iter(columns.values()))), layout)
+    for name in layout.names or ():
+        rows[name] = columns[name]
     return rows
 
 
@@ -33,14 +39,20 @@ def columns_of(rows: np.ndarray, names: Iterable[str]) -> np.ndarray:
     return table(**{name: rows[name] for name in names})
 
 
-def conformed(rows: np.ndarray, layout: np.dtype) -> np.ndarray:
-    """A table with just the columns of a layout. Those that it lacks are NaN, or else zero."""
+def conformed(
+    rows: np.ndarray, layout: np.dtype, former: Mapping[str, str] | None = None
+) -> np.ndarray:
+    """A table with just the columns of a layout, which `rows` may have under `former` names.
+
+    Those that it lacks are NaN, or else zero.
+    """
     if rows.dtype == layout:
         return rows
+    given = rows.dtype.names or ()
     result = np.zeros(len(rows), layout)
     for name in layout.names or ():
-        if name in (rows.dtype.names or ()):
-            result[name] = rows[name]
+        if (source := name if name in given else (former or {}).get(name)) in given:
+            result[name] = rows[source]
         elif layout[name].base.kind == "f":
             result[name] = np.nan
     return result
@@ -81,17 +93,8 @@ def exact_sums(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray
     return np.bincount(groups, np.rint(values / QUANTUM), count) * QUANTUM
 
 
-def sum_by_key(keys: np.ndarray, values: np.ndarray, ranks: Ranks) -> np.ndarray:
-    """`exact_sums` over all ranks for each distinct row of `(n, k)` whole-number keys. Collective.
-
-    Returns a table of `key` and `sums`, in order of key, whose rows are on rank 0 only.
-    """
-    partial = ranks.gather(sum_rows_by_key(keys, values))
-    return sum_rows_by_key(partial["key"], partial["sums"])
-
-
 def sum_rows_by_key(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The same, for this rank's rows alone."""
+    """`exact_sums` for each distinct row of `(n, k)` whole-number keys, as `key` and `sums`."""
     groups, count = _group_places(keys.T)
     example = np.empty(count, np.int64)
     example[groups] = np.arange(len(keys))

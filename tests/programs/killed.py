@@ -10,7 +10,7 @@ from made_up import clumps, share_of, small_blast
 
 from virgo_inline import Pipeline
 from virgo_inline.parallel.world import world
-from virgo_inline.run.folder import finished_outputs
+from virgo_inline.store.folder import finished_outputs
 
 OUTPUTS = 4
 
@@ -27,7 +27,7 @@ def job(folder, seconds=None, comm=None):
 
 
 if __name__ == "__main__":
-    from virgo_inline.fronts.run import rehearse
+    from virgo_inline.fronts.stage import warm_up
 
-    rehearse()
+    warm_up()
     job(Path(sys.argv[1]), float(sys.argv[2]) if sys.argv[2:] else None, world())

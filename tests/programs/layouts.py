@@ -5,7 +5,7 @@ from made_up import blasts
 from mpi4py import MPI
 
 from virgo_inline import Pipeline
-from virgo_inline.fronts import serving
+from virgo_inline.fronts import prediction
 
 comm = MPI.COMM_WORLD
 OWNERS = {
@@ -14,8 +14,8 @@ OWNERS = {
     "one has all": lambda gas: np.full(len(gas), comm.size - 1),
 }
 
-for shared_patches in (serving.MOST_SHARED_PATCHES, 0):
-    serving.MOST_SHARED_PATCHES = shared_patches
+for shared_patches in (prediction.MOST_SHARED_PATCHES, 0):
+    prediction.MOST_SHARED_PATCHES = shared_patches
     for name, owner in OWNERS.items():
         with Pipeline(box_size=60) as alone, Pipeline(comm, box_size=60) as together:
             for time, call in ((0, "refresh"), (2, "refresh"), (2.5, "classify")):

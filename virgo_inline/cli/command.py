@@ -66,7 +66,7 @@ def overridden(settings: Any, arguments: argparse.Namespace, *names: str) -> Any
     return replace(settings, **{name: value for name, value in given.items() if value is not None})
 
 
-def run(parser: Parser, argv: Sequence[str] | None) -> int:
+def execute(parser: Parser, argv: Sequence[str] | None) -> int:
     """Parse, call the `action` that the parser names, and return the exit status."""
     arguments = parser.parse_args(argv)
     # Otherwise every rank starts a thread for every core, for products too small to share.

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 
-from ..errors import VirgoError, explain
+from ..errors import VirgoError, explain, last_line
 from ..parallel.world import world
 from . import config
 
@@ -57,7 +57,7 @@ def _mpi() -> str:
         "1",
     )
     ranks = _output([launcher, "-n", "2", sys.executable, "-c", MPI_QUESTION], os.environ | allowed)
-    said = ranks.stderr.strip().rpartition("\n")[2]
+    said = last_line(ranks.stderr)
     if not (found := re.match(r"2 (.+)", ranks.stdout)):
         raise VirgoError(
             f"{launcher} cannot start two ranks of the MPI that mpi4py loads. If two MPIs are "
@@ -79,12 +79,12 @@ def _output(
 
 
 def _kernels() -> str:
-    from ..fronts.run import rehearse as fronts
+    from ..fronts.stage import warm_up as fronts
     from ..geometry.groups import _connect
-    from ..halos.run import rehearse as halos
-    from ..models.classifiers import rehearse as models
-    from ..readers.ahf import rehearse as readers
-    from ..shocks.finder import rehearse as shocks
+    from ..halos.stage import warm_up as halos
+    from ..models.classifiers import warm_up as models
+    from ..readers.ahf import warm_up as readers
+    from ..shocks.finder import warm_up as shocks
 
     folder, wanted = _connect.stats.cache_path, os.getenv("NUMBA_CACHE_DIR")  # type: ignore[attr-defined]
     if folder is None or not folder.startswith(os.path.abspath(wanted or "/")):  # noqa: PTH100
@@ -93,8 +93,8 @@ def _kernels() -> str:
             "set NUMBA_CACHE_DIR to a folder that all nodes see"
         )
     tempfile.TemporaryFile(dir=folder).close()
-    for rehearse in (shocks, fronts, halos, models, readers):
-        rehearse()
+    for warm_up in (shocks, fronts, halos, models, readers):
+        warm_up()
     return f"compiled, and cached like {folder}"
 
 

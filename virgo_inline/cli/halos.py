@@ -76,8 +76,8 @@ def _halos(arguments: argparse.Namespace) -> None:
 
 
 def _tree(arguments: argparse.Namespace) -> None:
-    from ..halos.forest import Forest
-    from ..halos.tree_files import drawn_tree
+    from ..export.tree_files import drawn_tree
+    from ..results.forest import Forest
 
     forest = Forest.read(arguments.run)
     number = forest.outputs["number"][-1] if arguments.at is None else arguments.at
@@ -88,8 +88,8 @@ def _tree(arguments: argparse.Namespace) -> None:
 def _rules(arguments: argparse.Namespace) -> None:
     import csv
 
-    from ..halos.long_rules import mine_histories
     from ..parallel.ranks import Ranks
+    from ..results.long_rules import mine_histories
     from ..rules.mining import Rule
     from ..storage import staged
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..parallel.world import world
 from ..settings import CLASSIFIERS
 from . import config, halos, results
-from .command import Parser, add_shock_options, read_settings, run
+from .command import Parser, add_shock_options, execute, read_settings
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     flags = commands.add_parser("config", help="print how to compile and link a host")
     config.add_options(flags)
     flags.set_defaults(action=config.show)
-    return run(parser, argv)
+    return execute(parser, argv)
 
 
 def _label(arguments: argparse.Namespace) -> None:
@@ -60,7 +60,7 @@ def _label(arguments: argparse.Namespace) -> None:
 
 
 def _replay(arguments: argparse.Namespace) -> None:
-    from ..dump import replay
+    from ..replay import replay
 
     replay(arguments.dump, arguments.output, world())
 

@@ -26,7 +26,7 @@ def _add_options(parser: argparse.ArgumentParser, target: str, action: Callable[
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    from ..run.export import export_run
+    from ..export.folder import export_run
 
     _write(export_run, arguments)
 

@@ -1,1 +1,1 @@
-"""Finding, following and counting shock fronts."""
+"""From shocked particles to fronts: linking, tracking, measuring and their catalogue."""

@@ -6,12 +6,24 @@ from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
 from .pairs import pick, relate
 from .state import expected_travel, moved, reach_of, tracks_of
+from .thresholds import (
+    ANCESTOR_ANGLE,
+    ANCESTOR_CANDIDATES,
+    ANCESTOR_SLACK,
+    ANCESTOR_SPREAD,
+    ANGLE_COST,
+    BACKWARD_COST,
+    DIRECTION_COSINE,
+    FASTER,
+    MACH_COST,
+    SLOWER,
+    STIRRING,
+    UNKNOWN_AHEAD,
+    UNKNOWN_BEHIND,
+    USELESS_ERROR,
+)
 
-CANDIDATES = 12
-WIDEST_ANGLE = 0.45
-MACH_COST = 3.0  # in smoothing lengths of distance, for a factor e in the Mach number
 DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)])
-DIRECTION_COSINE = 0.2  # the widest angle, beyond the 55 degrees that a normal is from its axis
 
 
 def find_ancestors(
@@ -31,10 +43,10 @@ def find_ancestors(
     span = reach_of(track := tracks_of(tracks, earlier["shock_id"]))
     travel, error = expected_travel(earlier["normal"], track, time)
     # Without a speed, or a clock that moves, a front may have gone much of its own size ahead.
-    unknown = (error > 0.3 * span) | (time == track["seen"])
-    slack = 3 * earlier["size"] + np.where(unknown, 0, error)
-    ahead = slack + np.where(unknown, 0.7 * span, 1.5 * abs(travel) + 0.05 * span)
-    behind = slack + np.where(unknown, 0.15 * span + abs(travel), 0.75 * abs(travel))
+    unknown = (error > USELESS_ERROR * span) | (time == track["seen"])
+    slack = ANCESTOR_SLACK * earlier["smoothing_length"] + np.where(unknown, 0, error)
+    ahead = slack + np.where(unknown, UNKNOWN_AHEAD * span, FASTER * abs(travel) + STIRRING * span)
+    behind = slack + np.where(unknown, UNKNOWN_BEHIND * span + abs(travel), SLOWER * abs(travel))
     expected = moved(earlier, travel, box)
 
     # Each direction is searched apart, so that an oncoming front does not hide the one sought.
@@ -44,19 +56,24 @@ def find_ancestors(
     facing = (patches["normal"] @ DIRECTIONS.T).argmax(1)
     queries = np.column_stack([patches["position"], 2 * radius * facing])
     keys, radii = expected["key"][copies], np.full(len(patches), radius)
-    near = Neighbourhood(ranks, np.append(box, 0), points, keys, queries, radii, CANDIDATES)
+    near = Neighbourhood(
+        ranks, np.append(box, 0), points, keys, queries, radii, ANCESTOR_CANDIDATES
+    )
 
     def candidates(values: np.ndarray, missing: float = np.nan) -> np.ndarray:
         return pick(near.extend(values[copies]), near.rows, missing)
 
     pairs = relate(patches, near.extend(expected[copies]), near.rows, box)
-    further, size = -pairs.height, patches["size"][:, None]
-    fits = (pairs.angle < WIDEST_ANGLE) & (pairs.across < 3 * size + 0.35 * abs(further))
+    further, hsml = -pairs.height, patches["smoothing_length"][:, None]
+    fits = (pairs.angle < ANCESTOR_ANGLE) & (
+        pairs.across < ANCESTOR_SLACK * hsml + ANCESTOR_SPREAD * abs(further)
+    )
     fits &= (further < candidates(ahead)) & (-further < candidates(behind))
-    backwards = (further < -size) & candidates(unknown, False)
-    cost = abs(further) * np.where(backwards, 3, 1) + pairs.across + 6 * size * pairs.angle
+    backwards = (further < -hsml) & candidates(unknown, False)
+    cost = abs(further) * np.where(backwards, BACKWARD_COST, 1) + pairs.across
+    cost += ANGLE_COST * hsml * pairs.angle
     change = abs(np.log(patches["mach"][:, None] / candidates(earlier["mach"])))
-    cost += MACH_COST * size * change
+    cost += MACH_COST * hsml * change
     best = np.arange(len(patches)), np.where(fits, cost, np.inf).argmin(1)
     ancestor = np.where(fits[best], candidates(earlier["shock_id"], -1)[best], -1)
     # From the earlier layer's middle: in a thick one, the nearest patch would hide part of the way.

@@ -5,28 +5,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..cosmic_rays.injection import Injection
-from ..gas import Detections, with_same_fields
 from ..geometry.tree import build_tree
-from ..labels import Labels
+from ..inputs.gas import Detections, with_same_fields
+from ..inputs.labels import Labels
 from ..models.classifiers import Classifier
 from ..parallel.domains import Domains
 from ..parallel.ranks import Ranks
+from ..physics.frame import Frame
+from ..physics.injection import Injection
 from ..settings import CosmicRaySettings, LinkingSettings
-from ..shocks.frame import Frame
 from ..shocks.layer import neighbours_of, smooth_layer
-from ..survey.catalogue import catalogue, rejected_share
-from ..survey.columns import Columns
-from ..survey.survey import Survey
+from ..store.schemas import PATCH
 from ..tables import conformed
 from .ancestry import find_ancestors
+from .catalogue import catalogue, rejected_share
+from .clutter import are_clutter, drop_thin_groups, flag_small_kernels, full_sampling
+from .columns import Columns
 from .identity import Ancestors, identify
 from .islands import join_islands
 from .kinds import set_kinds
 from .linking import PatchGraph
 from .patches import find_peaks, patches_of
-from .shocklets import are_clutter, drop_thin_groups, flag_small_kernels, full_sampling
-from .state import PATCH, FrontState
+from .state import FrontState
+from .survey import Survey
 from .tracking import LIVE, MISSED, MODEL
 
 

@@ -6,9 +6,32 @@ from ..geometry.compiled import kernel, plain
 from ..geometry.groups import connect, find, unite
 from ..settings import LinkingSettings
 from ..tables import combined, table
+from .thresholds import SEAM_ANGLE, SEAM_FACTOR, SEAM_STEP
 
-SEAM_FACTOR, SEAM_ANGLE = 1.5, 0.04  # a seam is smooth under this times the usual angle, plus this
-SEAM_STEP = 0.3  # in smoothing lengths: two earlier fronts this far apart are still two layers
+# Patches that are surely of one front. Each rank lists its own part of a piece.
+PIECE = np.dtype(
+    [
+        ("piece", "i8"),  # the number of one of its patches
+        ("home", "i8"),  # likewise, of the connected component that is grown on one rank
+        ("cover", "f8"),  # in h²
+        ("count", "i8"),  # of particles
+        ("strength", "f8"),  # their sum of Mach - 1
+        ("ancestor", "i8"),
+        ("key", "u8"),
+    ]
+)
+# Sums over the edges from one piece's patches to another's, or to its own.
+SEAM = np.dtype(
+    [
+        *((name, "i8") for name in ("first", "second", "home")),
+        ("edges", "i4"),
+        ("links", "i4"),
+        ("saddle", "f4"),  # the highest Mach - 1 of a link's weaker end
+        ("tight_saddle", "f4"),  # that of a tight link, or -1
+        ("angle", "f8"),
+        ("height", "f8"),  # of the second over the first, in h
+    ]
+)
 # How the ranks' parts of a piece or a seam combine. All other columns are summed.
 HIGHEST, LOWEST = ("home", "ancestor", "saddle", "tight_saddle"), ("key",)
 
@@ -18,7 +41,7 @@ def grow(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each part's group, or -1 where that is too small for a front, and the group's lowest key.
 
-    The tables are those of `PatchGraph`, from all ranks, for some whole components.
+    The tables are a PIECE and a SEAM table, from all ranks, for some whole components.
     """
     pieces, place = combined(parts, ["piece"], HIGHEST, LOWEST)
     seams, _ = combined(seam_parts, ["first", "second"], HIGHEST, LOWEST)

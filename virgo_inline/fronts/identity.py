@@ -3,11 +3,10 @@
 import numpy as np
 
 from ..parallel.ranks import Ranks
-from ..tables import sum_by_key
+from ..parallel.sums import sum_by_key
 from .state import FrontState, tracks_of
+from .thresholds import LEAST_STRENGTH
 from .tracking import MODEL, Groups, Overlaps, track
-
-WEAKEST = 1e-3  # Mach - 1, so that its logarithm is finite
 
 Ancestors = dict[int, tuple[np.ndarray, np.ndarray]]  # by source: each patch's ID and travel
 
@@ -24,7 +23,10 @@ def identify(
     on_front = patches["group"] >= 0
     members = patches[on_front]
     # In logarithms, which are of order 1 in any unit.
-    means = np.log(members["size"]), np.log(np.maximum(members["mach"] - 1, WEAKEST))
+    means = (
+        np.log(members["smoothing_length"]),
+        np.log(np.maximum(members["mach"] - 1, LEAST_STRENGTH)),
+    )
     values = [members["cover"], members["count"], members["is_accretion"]]
     values += [members["cover"] * each for each in means]
     keys = [members["group"], members["first_key"].view(np.int64)]
@@ -48,10 +50,14 @@ def _overlap_terms(
     patches, ancestor = patches[rows], ancestor[rows]
     basis = np.column_stack([np.ones(len(rows)), patches["normal"]])
     products = (basis[:, :, None] * basis[:, None, :]).reshape(-1, 16)
-    size = patches["size"] if source == MODEL else tracks_of(tracks, ancestor)["size"]
+    hsml = (
+        patches["smoothing_length"]
+        if source == MODEL
+        else tracks_of(tracks, ancestor)["smoothing_length"]
+    )
     travel = (
         travel[rows] + patches["height"]
-    ) / size  # from the middle of one layer to the other's
+    ) / hsml  # from the middle of one layer to the other's
     return (
         np.column_stack([patches["group"], np.full(len(rows), source), ancestor]),
         np.column_stack([patches["cover"], products, basis * travel[:, None]]),
@@ -62,7 +68,7 @@ def _track(
     state: FrontState, totals: np.ndarray, sums: np.ndarray, time: float, is_output: bool
 ) -> tuple[np.ndarray, np.ndarray, FrontState]:
     names, first_key = totals["key"].T
-    area, count, accreting, log_size, log_strength = totals["sums"].T
+    area, count, accreting, log_hsml, log_strength = totals["sums"].T
     order = np.lexsort((first_key.astype(np.uint64), -count))
     place = np.argsort(order)
     (name, source, shock_id), values = sums["key"].T, sums["sums"]
@@ -74,7 +80,7 @@ def _track(
         products=values[:, 1:17].reshape(-1, 4, 4),
         travel=values[:, 17:],
     )
-    columns = area, np.exp(log_size / area), np.exp(log_strength / area), accreting > 0
+    columns = area, np.exp(log_hsml / area), np.exp(log_strength / area), accreting > 0
     groups = Groups(*(each[order] for each in columns))
     ids, state = track(state, groups, overlaps, time, is_output)
     return names, ids[place], state

@@ -8,12 +8,19 @@ import numpy as np
 from ..geometry.groups import connect
 from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
-from ..tables import extended, sum_by_key
+from ..parallel.sums import sum_by_key
+from ..tables import extended
 from .pairs import relate
-
-SMALLER = 1  # an island lies this many powers of two in area below its mainland
-WIDEST_GAP, NARROW_GAP = 0.18, 5.0  # of the mainland's span; or in smoothing lengths, if wider
-FEWEST_FITS = 3
+from .thresholds import (
+    FEWEST_FITS,
+    ISLAND_ANGLE,
+    ISLAND_HEIGHT,
+    ISLAND_SLOPE,
+    ISLAND_SMALLER,
+    ISLAND_STRENGTH_RATIO,
+    NARROW_GAP,
+    WIDEST_GAP,
+)
 
 
 def join_islands(patches: np.ndarray, valley: float, box: np.ndarray, ranks: Ranks) -> None:
@@ -29,12 +36,14 @@ def join_islands(patches: np.ndarray, valley: float, box: np.ndarray, ranks: Ran
     members = extended(
         members,
         slot=slot,
-        gap=np.maximum(WIDEST_GAP * np.sqrt(area), NARROW_GAP)[slot] * members["size"],
+        gap=np.maximum(WIDEST_GAP * np.sqrt(area), NARROW_GAP)[slot] * members["smoothing_length"],
         is_valley=members["strength"] < valley * (strength / count)[slot],
     )
     votes = [
-        _votes(members[tiers[slot] == tier], members[tiers[slot] >= tier + SMALLER], box, ranks)
-        for tier in np.unique(tiers[tiers + SMALLER <= tiers.max(initial=0)])
+        _votes(
+            members[tiers[slot] == tier], members[tiers[slot] >= tier + ISLAND_SMALLER], box, ranks
+        )
+        for tier in np.unique(tiers[tiers + ISLAND_SMALLER <= tiers.max(initial=0)])
     ]
     if not votes:
         return
@@ -53,9 +62,14 @@ def _votes(small: np.ndarray, large: np.ndarray, box: np.ndarray, ranks: Ranks) 
     pairs = relate(small[found], large, near.rows[found], box)
     angle, height, across = (each[:, 0] for each in pairs)
     small, large = small[found], large[near.rows[found, 0]]
-    fits = (angle < 0.25 + 0.25 * across / large["gap"]) & ~large["is_valley"] & ~small["is_valley"]
-    fits &= abs(height) < 0.5 * small["size"] + 0.15 * across
-    fits &= abs(np.log((small["strength"] + 1e-6) / (large["strength"] + 1e-6))) < np.log(2)
+    fits = (
+        (angle < ISLAND_ANGLE + ISLAND_ANGLE * across / large["gap"])
+        & ~large["is_valley"]
+        & ~small["is_valley"]
+    )
+    fits &= abs(height) < ISLAND_HEIGHT * small["smoothing_length"] + ISLAND_SLOPE * across
+    ratio = (small["strength"] + 1e-6) / (large["strength"] + 1e-6)
+    fits &= abs(np.log(ratio)) < np.log(ISLAND_STRENGTH_RATIO)
     # Two fronts that were told apart before stay so.
     fits &= (small["ancestor"] < 0) | (small["ancestor"] == large["ancestor"])
     reached = np.hypot(height, across) < large["gap"]

@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from ..shocks.frame import Frame
+from ..physics.frame import Frame
 from .state import tracks_of
+from .thresholds import INERTIA, SURE_ACCRETION, WARMEST_ACCRETION, WEAKEST_ACCRETION
 
 KINDS = ("internal", "accretion")  # by `is_accretion`
-WEAKEST_ACCRETION = 4.0  # in Mach number: a cluster's merger shocks are seldom stronger
-WARMEST_ACCRETION = 1e6  # in K, upstream: hotter gas is a halo's own
-SURE_ACCRETION = 10.0  # the Mach number that takes the place of both without a temperature
-INERTIA = 1.25  # a front keeps its kind until it is this factor beyond the Mach number
 
 
 def are_accretion(

@@ -9,23 +9,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.groups import connect
-from ..geometry.scramble import scramble
+from ..geometry.hashing import hash_values
 from ..parallel.components import components
 from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering, Route
 from ..settings import LinkingSettings
-from ..tables import combined, on_grid, table
-from .growth import HIGHEST, LOWEST, grow
+from ..tables import combined, on_grid, record_table
+from .growth import HIGHEST, LOWEST, PIECE, SEAM, grow
 from .pairs import pick, relate
 from .shape import fit_shapes
-
-NEIGHBOURS = 24
-RADIUS = 4.0  # in smoothing lengths
-TIGHT_ANGLE, TIGHT_FACTOR = 0.1, 3.0  # a link floods under this angle, or this times the usual
-STEEPEST_STEP = 4.0  # as a ratio of Mach numbers: no one front changes so fast
-ACCRETION_GAP = 4.0  # in smoothing lengths: the web bends too sharply for normals to tell anything
-SIZE_SAMPLE, LARGEST_SIZE = 5, 2.0  # a patch's h is at most so many times its neighbours' median
+from .thresholds import (
+    ACCRETION_GAP,
+    HSML_SAMPLE,
+    LARGEST_HSML,
+    LINK_NEIGHBOURS,
+    LINK_RADIUS,
+    STEEPEST_STEP,
+    TIGHT_ANGLE,
+    TIGHT_FACTOR,
+)
 
 
 class Edges(NamedTuple):
@@ -44,24 +47,30 @@ class PatchGraph:
 
     def __init__(self, patches: np.ndarray, box: np.ndarray, ranks: Ranks) -> None:
         self._patches, self._box, self._ranks = patches, box, ranks
-        position, radius = patches["position"], RADIUS * patches["size"]
-        near = Neighbourhood(ranks, box, position, patches["key"], position, radius, NEIGHBOURS)
+        position, radius = patches["position"], LINK_RADIUS * patches["smoothing_length"]
+        near = Neighbourhood(
+            ranks, box, position, patches["key"], position, radius, LINK_NEIGHBOURS
+        )
         self._near, self._numbering = near, Numbering(ranks, len(patches))
         self._numbers = self._theirs(self._numbering.own, -1)
         # One stray smoothing length must not make a column that holds the whole front.
-        sizes = self._theirs(patches["size"], np.inf)[:, :SIZE_SAMPLE]
-        patches["size"] = np.minimum(patches["size"], LARGEST_SIZE * np.median(sizes, axis=1))
+        hsmls = self._theirs(patches["smoothing_length"], np.inf)[:, :HSML_SAMPLE]
+        patches["smoothing_length"] = np.minimum(
+            patches["smoothing_length"], LARGEST_HSML * np.median(hsmls, axis=1)
+        )
         patches["normal"], patches["curvature"] = fit_shapes(
             patches, near.extend(patches), near.rows, box
         )
         self._pairs = relate(patches, near.extend(patches), near.rows, box)
-        self._scale = np.minimum(patches["size"][:, None], self._theirs(patches["size"]))
+        self._scale = np.minimum(
+            patches["smoothing_length"][:, None], self._theirs(patches["smoothing_length"])
+        )
         weight = self._theirs(patches["count"], 0) * self._pairs.same_layer(self._scale)
         total = np.maximum(weight.sum(1), 1)
         # Each has its share of the disc that it and its neighbours cover, however thick they lie.
         # A uniform disc of radius r has a mean squared radius of half r squared.
         disc = 2 * np.pi * np.nansum(weight * self._pairs.across**2, axis=1) / total
-        cover = disc / patches["size"] ** 2 * patches["count"] / total
+        cover = disc / patches["smoothing_length"] ** 2 * patches["count"] / total
         patches["cover"] = np.where(np.isnan(patches["cover"]), cover, patches["cover"])
         patches["roughness"] = (weight * self._theirs(patches["roughness"], 0)).sum(1) / total
         self.companions = total  # the particles of each patch and of those in its layer
@@ -74,7 +83,9 @@ class PatchGraph:
         pieces, place = self._pieces(piece, home)
         seams = self._seams(edges, piece, home)
         to_pieces, to_seams = (
-            Route(ranks, (scramble(each["home"].astype(np.uint64)) % ranks.size).astype(np.int64))
+            Route(
+                ranks, (hash_values(each["home"].astype(np.uint64)) % ranks.size).astype(np.int64)
+            )
             for each in (pieces, seams)
         )
         groups = grow(to_pieces.send(pieces), to_seams.send(seams), settings)
@@ -91,7 +102,11 @@ class PatchGraph:
         )
         alike = (self._theirs(kind, False) == kind[:, None]) & (self._numbers >= 0)
         alike &= self._numbers != self._numbering.own[:, None]
-        reach = ACCRETION_GAP * (patches["size"][:, None] + self._theirs(patches["size"])) / 2
+        reach = (
+            ACCRETION_GAP
+            * (patches["smoothing_length"][:, None] + self._theirs(patches["smoothing_length"]))
+            / 2
+        )
         is_web = alike & kind[:, None] & (np.hypot(pairs.height, pairs.across) < reach)
         alike &= ~kind[:, None] & (np.maximum(ratio, 1 / ratio) < STEEPEST_STEP)
         is_link = alike & pairs.linked(scale)
@@ -123,7 +138,7 @@ class PatchGraph:
         allowed = edges.is_tight & is_higher
         allowed &= (ancestor < 0) | (self._theirs(ancestor[:, 0], -1) == ancestor)
         best = np.where(allowed, theirs, -1).argmax(1)
-        return allowed & (np.arange(NEIGHBOURS) == best[:, None])
+        return allowed & (np.arange(LINK_NEIGHBOURS) == best[:, None])
 
     def _components(self, is_edge: np.ndarray) -> np.ndarray:
         own, place = np.nonzero(is_edge)
@@ -136,7 +151,8 @@ class PatchGraph:
     def _pieces(self, piece: np.ndarray, home: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """This rank's part of each piece, and each patch's row of those."""
         patches = self._patches
-        rows = table(
+        rows = record_table(
+            PIECE,
             piece=piece,
             home=home,
             cover=on_grid(patches["cover"]),
@@ -153,14 +169,15 @@ class PatchGraph:
         is_edge = edges.in_layer & (self._theirs(home, -1) == home[:, None])
         own = np.nonzero(is_edge)[0]
         weaker = np.minimum(patches["strength"][own], self._theirs(patches["strength"])[is_edge])
-        rows = table(
+        rows = record_table(
+            SEAM,
             first=piece[own],
             second=self._theirs(piece, -1)[is_edge],
             home=home[own],
             edges=np.ones(len(own), np.int32),
-            links=edges.is_link[is_edge].astype(np.int32),
-            saddle=np.where(edges.is_link[is_edge], weaker, 0).astype(np.float32),
-            tight_saddle=np.where(edges.is_tight[is_edge], weaker, -1).astype(np.float32),
+            links=edges.is_link[is_edge],
+            saddle=np.where(edges.is_link[is_edge], weaker, 0),
+            tight_saddle=np.where(edges.is_tight[is_edge], weaker, -1),
             angle=on_grid(edges.angle[is_edge]),
             height=on_grid(edges.height[is_edge]),
         )

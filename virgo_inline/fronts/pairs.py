@@ -6,7 +6,8 @@ import numpy as np
 
 from ..geometry.compiled import kernel, plain
 from ..geometry.tree import Period, periods
-from ..geometry.vectors import dot, offset, plus, row_of, times, unit
+from ..geometry.vectors import dot, offset, plus, row_of, times, unit_vector
+from .thresholds import LAYER_ANGLE, LAYER_HEIGHT, LINK_ACROSS, LINK_ANGLE, LINK_HEIGHT
 
 
 class Pairs(NamedTuple):
@@ -18,11 +19,15 @@ class Pairs(NamedTuple):
 
     def same_layer(self, scale: np.ndarray) -> np.ndarray:
         """Which are near enough, in place and direction, to be of one front, at this h."""
-        return (self.angle < 0.8) & (abs(self.height) < 2.5 * scale) & (self.across < 3 * scale)
+        return self._within(LAYER_ANGLE, LAYER_HEIGHT, scale)
 
     def linked(self, scale: np.ndarray) -> np.ndarray:
         """Which continue the patch's surface."""
-        return (self.angle < 0.35) & (abs(self.height) < scale) & (self.across < 3 * scale)
+        return self._within(LINK_ANGLE, LINK_HEIGHT, scale)
+
+    def _within(self, angle: float, height: float, scale: np.ndarray) -> np.ndarray:
+        is_near = (abs(self.height) < height * scale) & (self.across < LINK_ACROSS * scale)
+        return is_near & (self.angle < angle)
 
 
 def relate(patches: np.ndarray, others: np.ndarray, rows: np.ndarray, box: np.ndarray) -> Pairs:
@@ -54,7 +59,7 @@ def _relate(
             if other >= 0:
                 own, theirs = row_of(normal, row), row_of(other_normal, other)
                 gap = offset(row_of(position, row), row_of(other_position, other), period)
-                middle = unit(plus(own, theirs))
+                middle = unit_vector(plus(own, theirs))
                 height = dot(gap, middle)
                 across = plus(gap, times(middle, -height))
                 turn = times(across, (curvature[row] + other_curvature[other]) / 2)

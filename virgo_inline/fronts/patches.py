@@ -9,28 +9,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..gas import Detections
 from ..geometry.compiled import kernel, plain
-from ..geometry.scramble import scramble_columns
+from ..geometry.hashing import hash_columns
 from ..geometry.tree import Period, periods
-from ..geometry.vectors import dot, dots, offset, row_of, shortest, units, wrapped
+from ..geometry.vectors import dot, dots, offset, row_of, shortest, unit_vectors, wrapped
+from ..inputs.gas import Detections
 from ..parallel.components import climb
 from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
-from ..shocks.layer import NEIGHBOURS, Layer
+from ..shocks.layer import Layer
+from ..shocks.thresholds import LAYER_NEIGHBOURS
+from ..store.schemas import PATCH
 from ..tables import exact_sums
-from .state import PATCH
+from .thresholds import (
+    CORE,
+    FEWEST_MEMBERS,
+    HIGHEST_STRENGTH,
+    LEAST_COVER,
+    MEMBER_COSINE,
+    MEMBER_HEIGHT,
+    MEMBER_MACH_RATIO,
+    SPACING_STEPS,
+)
 
-LINK_COSINE = 0.975  # between the smoothed normals of two particles in one patch
-LINK_HEIGHT = 0.7  # along the normal, in smoothing lengths
-LINK_MACH_RATIO = 1.5  # of our finder's Mach numbers; a host's fall far more across the layer
-FEWEST_MEMBERS = 4
-LEAST_COVER = 1e-3  # in h squared: gas behind a shock has no area, and means by area need some
-# Per e-fold. The last are far coarser than rounding errors, and the first settle their ties.
-SPACING_STEPS, PRIORITY_BITS = (2048, 64), 20
-HIGHEST_STRENGTH = 1000.0  # keeps sums exact, whatever Mach number a finder reports
-CORE = 0.9  # of the highest Mach - 1 at a place: what has as much is in the core of the layer
+PRIORITY_BITS = 20  # that each of SPACING_STEPS has of a priority
 
 # A patch during a refresh. Those of fronts and of unresolved shocks are then kept as a PATCH.
 DRAFT = np.dtype(
@@ -66,9 +69,9 @@ def find_peaks(
     from coarse distances between particles, so that the patches stay the same under other IDs,
     units, origins or noise in the Mach numbers. Only a lattice has ties for positions to settle.
     """
-    priority, spacing = scramble_columns(*gas.position.T), np.log(layer.spacing.clip(1e-6, 10))
+    priority, spacing = hash_columns(*gas.position.T), np.log(layer.spacing.clip(1e-6, 10))
     for steps in SPACING_STEPS:
-        coarse = scramble_columns(*np.floor(steps * spacing + 0.5).T + 0.0)
+        coarse = hash_columns(*np.floor(steps * spacing + 0.5).T + 0.0)
         priority = coarse << np.uint64(64 - PRIORITY_BITS) | priority >> np.uint64(PRIORITY_BITS)
     numbering, uphill = Numbering(ranks, len(gas)), np.empty(len(gas), np.int64)
     _point_uphill(
@@ -79,7 +82,7 @@ def find_peaks(
         near.extend(priority),
         near.extend(gas.id),
         plain(gas.smoothing_length, np.float32),
-        np.inf if gas.area is None else LINK_MACH_RATIO,
+        np.inf if gas.area is None else MEMBER_MACH_RATIO,
         periods(box),
         uphill,
     )
@@ -99,14 +102,14 @@ def _point_uphill(
     mach: np.ndarray,
     priority: np.ndarray,
     ids: np.ndarray,
-    size: np.ndarray,
+    hsml: np.ndarray,
     mach_ratio: float,
     period: Period,
     uphill: np.ndarray,
 ) -> None:
     for row in range(len(neighbours)):
         best, here, own = row, row_of(position, row), row_of(normal, row)
-        for place in range(NEIGHBOURS if dot(own, own) else 0):
+        for place in range(LAYER_NEIGHBOURS if dot(own, own) else 0):
             other = neighbours[row, place]
             if other < 0:
                 break
@@ -116,8 +119,8 @@ def _point_uphill(
                 continue
             height = dot(own, offset(here, row_of(position, other), period))
             if (
-                dot(own, row_of(normal, other)) > LINK_COSINE
-                and abs(height) < LINK_HEIGHT * size[row]
+                dot(own, row_of(normal, other)) > MEMBER_COSINE
+                and abs(height) < MEMBER_HEIGHT * hsml[row]
                 and max(mach[row], mach[other]) < mach_ratio * min(mach[row], mach[other])
             ):
                 best = other
@@ -153,14 +156,18 @@ def patches_of(gas: Detections, layer: Layer, found: Peaks, box: np.ndarray) -> 
     patches = np.zeros(len(count), DRAFT)
     patches["key"], patches["count"] = peak.id, count
     patches["position"] = wrapped(peak.position + mean(away.clip(-100, 100)) * scale[:, None], box)
-    patches["normal"] = units(mean(arrived.normal))
-    patches["size"] = scale * mean((arrived.smoothing_length / scale[patch]).clip(0.1, 10))
+    patches["normal"] = unit_vectors(mean(arrived.normal))
+    patches["smoothing_length"] = scale * mean(
+        (arrived.smoothing_length / scale[patch]).clip(0.1, 10)
+    )
     patches["strength"] = mean(np.minimum(mach - 1, HIGHEST_STRENGTH))
     patches["sampling"] = sampling[peaks - numbering.first]
     patches["roughness"] = mean(dots(error, error))
     patches["cover"] = np.nan
     if arrived.area is not None:
-        relative = arrived.area * (arrived.smoothing_length / patches["size"][patch]) ** 2
+        relative = (
+            arrived.area * (arrived.smoothing_length / patches["smoothing_length"][patch]) ** 2
+        )
         patches["cover"] = count * mean(relative.clip(0, 10)) + LEAST_COVER
     _set_shock(patches, patch, arrived, mach)
     return patches[count >= FEWEST_MEMBERS]

@@ -8,13 +8,8 @@ import numpy as np
 
 from ..geometry.compiled import kernel, plain
 from ..geometry.tree import Period, periods
-from ..geometry.vectors import dot, offset, plus, row_of, times, unit
-
-WIDTH = 0.5  # normals further than this from the fit do not count
-PASSES = 4
-THICKNESS = 1.5  # in smoothing lengths, on either side
-MOST_CONCAVE = -0.05  # per smoothing length: a sharper hollow is where two shells collide
-STIFFNESS = 0.2  # in smoothing lengths squared: holds the fit flat where neighbours are close
+from ..geometry.vectors import dot, offset, plus, row_of, times, unit_vector
+from .thresholds import FIT_ANGLE, FIT_PASSES, FIT_STIFFNESS, FIT_THICKNESS, MOST_CONCAVE
 
 
 def fit_shapes(
@@ -24,7 +19,7 @@ def fit_shapes(
     normal, curvature = patches["normal"].copy(), np.zeros(len(patches))
     _fit(
         plain(patches["position"]),
-        plain(patches["size"]),
+        plain(patches["smoothing_length"]),
         plain(others["position"]),
         plain(others["normal"]),
         plain(others["count"]),
@@ -39,7 +34,7 @@ def fit_shapes(
 @kernel
 def _fit(
     position: np.ndarray,
-    size: np.ndarray,
+    hsml: np.ndarray,
     other_position: np.ndarray,
     other_normal: np.ndarray,
     other_count: np.ndarray,
@@ -50,7 +45,7 @@ def _fit(
 ) -> None:
     for row in range(len(rows)):
         own, bend = row_of(normal, row), 0.0
-        for _ in range(PASSES):
+        for _ in range(FIT_PASSES):
             # A weighted straight line through the neighbours' normals, against their offsets.
             gaps, normals, total, squares, products = (
                 (0.0, 0.0, 0.0),
@@ -64,18 +59,18 @@ def _fit(
                 if other < 0:
                     break
                 gap = offset(row_of(position, row), row_of(other_position, other), period)
-                gap, theirs = times(gap, 1 / size[row]), row_of(other_normal, other)
-                height = dot(gap, unit(plus(own, theirs)))
-                gap = plus(gap, times(unit(plus(own, theirs)), -height))
+                gap, theirs = times(gap, 1 / hsml[row]), row_of(other_normal, other)
+                height = dot(gap, unit_vector(plus(own, theirs)))
+                gap = plus(gap, times(unit_vector(plus(own, theirs)), -height))
                 error = plus(plus(own, times(gap, bend)), times(theirs, -1.0))
-                weight = other_count[other] * max(1 - dot(error, error) / WIDTH**2, 0.0)
-                weight *= abs(height) < THICKNESS
+                weight = other_count[other] * max(1 - dot(error, error) / FIT_ANGLE**2, 0.0)
+                weight *= abs(height) < FIT_THICKNESS
                 gaps, normals = plus(gaps, times(gap, weight)), plus(normals, times(theirs, weight))
                 total, squares = total + weight, squares + weight * dot(gap, gap)
                 products += weight * dot(gap, theirs)
             if total > 0:
-                spread = squares - dot(gaps, gaps) / total + STIFFNESS * total
+                spread = squares - dot(gaps, gaps) / total + FIT_STIFFNESS * total
                 bend = max((products - dot(gaps, normals) / total) / spread, MOST_CONCAVE)
-                own = unit(plus(normals, times(gaps, -bend)))
+                own = unit_vector(plus(normals, times(gaps, -bend)))
         normal[row, 0], normal[row, 1], normal[row, 2] = own
-        curvature[row] = bend / size[row]
+        curvature[row] = bend / hsml[row]

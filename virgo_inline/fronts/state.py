@@ -5,47 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..geometry.vectors import dots, wrapped
-from ..survey.powers import POWERS
-
-ACCRETION_REACH = 5.0  # in smoothing lengths: the web is vast, but stays where its haloes are
-
-# A small piece of a shock's surface, in the units of the input.
-PATCH = np.dtype(
-    [
-        ("key", "u8"),  # the ID of one of its particles
-        ("position", "f8", 3),
-        ("normal", "f8", 3),
-        ("size", "f8"),  # its smoothing length
-        ("shock_id", "i8"),  # -1 in an unresolved shock
-        ("area", "f8"),
-        ("curvature", "f8"),
-        ("height", "f8"),  # of the layer's middle, along the normal
-        ("mach", "f8"),
-        ("sound_speed", "f8"),  # upstream; like a shock's speed, times the scale factor
-        ("upstream_density", "f8"),
-        *((name, "f8") for name in POWERS),  # measured at outputs only
-        ("is_accretion", "?"),
-    ]
-)
-TRACK = np.dtype(
-    [
-        ("shock_id", "i8"),
-        ("seen", "f8"),  # the time of its patches
-        ("span", "f8"),  # the square root of its area
-        ("size", "f8"),  # its mean smoothing length
-        ("speed", "f8"),  # along a normal n, it moves at speed + drift . n
-        ("drift", "f8", 3),
-        ("speed_error", "f8"),  # infinite until it has been seen to move
-        ("strength", "f8"),  # its mean Mach number - 1
-        ("growth", "f8"),  # of the logarithm of that, per time
-        ("window", "f8"),  # the time over which speed and growth are means; 0 until they are known
-        ("missed_refreshes", "i8"),
-        ("missed_outputs", "i8"),
-        ("merged", "i8"),  # 1 if it was missed because another front took it in
-        ("is_accretion", "?"),
-    ]
-)
-EVENT = np.dtype([("event_time", "f8"), ("event", "U8"), ("shock_id", "i8"), ("other_id", "i8")])
+from ..store.schemas import EVENT, PATCH, TRACK
+from .thresholds import ACCRETION_REACH
 
 
 @dataclass(frozen=True)
@@ -78,7 +39,7 @@ def tracks_of(tracks: np.ndarray, shock_id: np.ndarray) -> np.ndarray:
 
 def reach_of(tracks: np.ndarray) -> np.ndarray:
     """The length in proportion to which each front may have moved, if its speed is not known."""
-    longest = np.where(tracks["is_accretion"], ACCRETION_REACH * tracks["size"], np.inf)
+    longest = np.where(tracks["is_accretion"], ACCRETION_REACH * tracks["smoothing_length"], np.inf)
     return np.minimum(tracks["span"], longest)
 
 
@@ -92,6 +53,11 @@ def expected_travel(
     elapsed = time - tracks["seen"]
     travel = (tracks["speed"] + dots(tracks["drift"], normal)) * elapsed
     return travel, np.where(elapsed == 0, 0, tracks["speed_error"]) * abs(elapsed)
+
+
+def middles(patches: np.ndarray) -> np.ndarray:
+    """The middle of the layer at each patch."""
+    return patches["position"] + patches["height"][:, None] * patches["normal"]
 
 
 def moved(patches: np.ndarray, travel: np.ndarray, box: np.ndarray) -> np.ndarray:

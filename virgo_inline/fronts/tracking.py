@@ -7,12 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .state import EVENT, TRACK, FrontState
+from ..store.schemas import EVENT, TRACK
+from .state import FrontState
+from .thresholds import (
+    DRIFT_PENALTY,
+    LEAST_OVERLAP,
+    MEMORY,
+    MOST_MISSED_OUTPUTS,
+    MOST_MISSED_REFRESHES,
+    POSITION_ERROR,
+)
 
-LEAST_OVERLAP = 0.25  # of the smaller of a group and an earlier front, for one to be the other
-MOST_MISSED_OUTPUTS, MOST_MISSED_REFRESHES = 1, 64
-POSITION_ERROR = 0.25  # of a front as a whole, in smoothing lengths
-MEMORY = 0.5  # in smoothing lengths of travel, over which earlier speeds fade by a factor e
 SOURCES = LIVE, MISSED, MODEL = range(3)  # where a candidate ID is from, in order of preference
 
 Event = tuple[float, str, int, int]
@@ -22,7 +27,7 @@ class Groups(NamedTuple):
     """This refresh's fronts before they have IDs, largest first."""
 
     area: np.ndarray  # in smoothing lengths squared
-    size: np.ndarray
+    hsml: np.ndarray
     strength: np.ndarray  # Mach - 1
     is_accretion: np.ndarray
 
@@ -60,7 +65,7 @@ def track(
     heir = {int(overlaps.shock_id[row]): int(ids[overlaps.group[row]]) for row in live}
     found, events = np.zeros(len(ids), TRACK), list[Event]()
     found["shock_id"], found["seen"], found["speed_error"] = ids, time, np.inf
-    found["span"], found["size"] = np.sqrt(groups.area) * groups.size, groups.size
+    found["span"], found["smoothing_length"] = np.sqrt(groups.area) * groups.hsml, groups.hsml
     found["strength"], found["is_accretion"] = groups.strength, groups.is_accretion
     for group, (shock_id, new) in enumerate(zip(ids.tolist(), found, strict=True)):
         if shock_id in before:
@@ -88,7 +93,9 @@ def _is_strong(row: int, groups: Groups, overlaps: Overlaps, before: dict) -> bo
     if overlaps.source[row] == MODEL:
         return bool(overlaps.area[row] > area / 2)
     old = before[int(overlaps.shock_id[row])]
-    return bool(overlaps.area[row] > LEAST_OVERLAP * min(area, (old["span"] / old["size"]) ** 2))
+    return bool(
+        overlaps.area[row] > LEAST_OVERLAP * min(area, (old["span"] / old["smoothing_length"]) ** 2)
+    )
 
 
 def _remember(
@@ -125,15 +132,18 @@ def _update_motion(new: np.void, old: np.void, overlaps: Overlaps, row: int) -> 
     if elapsed <= 0:
         return
     products = overlaps.products[row]
-    # On a flat front, drift cannot be told from speed; the penalty then leaves it at zero.
-    penalty = np.diag([0, 1, 1, 1]) * (0.002 * products[0, 0] + 0.5)
-    fit = np.linalg.solve(products + penalty, overlaps.travel[row]) * old["size"] / elapsed
-    travelled = max(abs(old["speed"]), abs(fit[0])) * elapsed / new["size"]
+    penalty = np.diag([0, 1, 1, 1]) * (DRIFT_PENALTY[0] * products[0, 0] + DRIFT_PENALTY[1])
+    fit = (
+        np.linalg.solve(products + penalty, overlaps.travel[row])
+        * old["smoothing_length"]
+        / elapsed
+    )
+    travelled = max(abs(old["speed"]), abs(fit[0])) * elapsed / new["smoothing_length"]
     new["window"] = old["window"] * np.exp(-travelled / MEMORY) + elapsed
     weight = elapsed / new["window"]
     new["speed"] += weight * (fit[0] - old["speed"])
     new["drift"] += weight * (fit[1:] - old["drift"])
-    new["speed_error"] = POSITION_ERROR * new["size"] / new["window"]
+    new["speed_error"] = POSITION_ERROR * new["smoothing_length"] / new["window"]
     if old["strength"] > 0 and not new["is_accretion"]:  # the web has no one trend
         growth = np.log(new["strength"] / old["strength"]) / elapsed
         new["growth"] += weight * (growth - old["growth"])

@@ -16,7 +16,7 @@ def dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return products[..., 0] + products[..., 1] + products[..., 2]
 
 
-def units(vectors: np.ndarray) -> np.ndarray:
+def unit_vectors(vectors: np.ndarray) -> np.ndarray:
     """The vectors at unit length; zero ones stay zero."""
     return vectors / np.maximum(np.sqrt(dots(vectors, vectors)), 1e-30)[..., None]
 
@@ -52,7 +52,7 @@ def times(vector: Vector, factor: float) -> Vector:
 
 
 @inlined
-def unit(vector: Vector) -> Vector:
+def unit_vector(vector: Vector) -> Vector:
     return times(vector, 1 / max(np.sqrt(dot(vector, vector)), 1e-30))
 
 

@@ -1,1 +1,1 @@
-"""Particle-to-halo membership, and the merger trees that its association rules give."""
+"""What a host does for its haloes: find their members, and link them to the earlier ones."""

@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import VirgoError
-from ..gas import wrap_into
 from ..geometry.friends import friends_of_friends
 from ..geometry.tree import build_tree
+from ..inputs.gas import wrap_into
+from ..inputs.members import Members
+from ..inputs.particle_types import BLACK_HOLES, DARK_MATTER, GAS, STARS
 from ..parallel.components import components
 from ..parallel.domains import Domains, bounding_boxes, near_ranks
 from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering, Route
 from ..parallel.sorting import as_one_key, places_of
-from ..readers.part import BLACK_HOLES, DARK_MATTER, GAS, STARS
-from .members import Members
 
-FOLLOWERS = (GAS, STARS, BLACK_HOLES)  # types 2 and 3 are a zoom run's coarse surroundings
+FOLLOWERS = (GAS, STARS, BLACK_HOLES)  # each joins the group of its nearest dark matter
 
 
 def find_groups(
@@ -74,8 +74,7 @@ def _number_by_size(
     root: np.ndarray, ids: np.ndarray, min_size: int, numbering: Numbering, ranks: Ranks
 ) -> np.ndarray:
     """Count each group where its root is, and sort the large ones."""
-    route, count = numbering.route(root), len(numbering.own)
-    row = route.send(root) - numbering.first
+    (route, row), count = numbering.locate(root), len(numbering.own)
     size, lowest = np.bincount(row, minlength=count), np.full(count, 2**64 - 1, np.uint64)
     np.minimum.at(lowest, row, route.send(ids))
     large = np.flatnonzero(size >= min_size)

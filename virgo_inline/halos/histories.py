@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import VirgoError
 from ..geometry.compiled import inlined, kernel, plain
-from ..geometry.scramble import scramble
+from ..geometry.hashing import hash_values
 from ..parallel.ranks import Ranks
 from ..parallel.route import Route
 
@@ -50,7 +50,7 @@ def arrange(particle: np.ndarray, code: np.ndarray, ranks: Ranks) -> Histories:
     key = np.empty(len(particle), np.uint64)
     _to_keys(plain(particle, np.uint64), key)
     if ranks.size > 1:
-        owner = scramble(key >> np.uint64(NARROW_BITS)) % np.uint64(ranks.size)
+        owner = hash_values(key >> np.uint64(NARROW_BITS)) % np.uint64(ranks.size)
         route = Route(ranks, owner.view(np.int64))
         key, code = route.send(key), route.send(code)
     key, code = sort_pairs(key, code)

@@ -10,20 +10,9 @@ import numpy as np
 
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
-from ..run.folder import Output
 from ..settings import HaloSettings
-
-NONE, PROGENITOR, MAIN = range(3)  # what a rule's earlier halo is to its later one
-RULE = np.dtype(
-    [
-        ("earlier_output", "i8"),
-        ("earlier", "i8"),  # rows in the two outputs' tables of haloes
-        ("later", "i8"),
-        ("shared", "i8"),
-        ("merit", "f8"),  # the product of the two confidences
-        ("link", "i8"),
-    ]
-)
+from ..store.folder import Output
+from ..store.schemas import MAIN, NONE, PROGENITOR, RULE
 
 
 class Past(NamedTuple):
@@ -35,11 +24,11 @@ class Past(NamedTuple):
     merit: np.ndarray  # of each one's link to its descendant, 0 without; infinite if it is main
 
 
-def past_of(output: Output, since: list[Output], ranks: Ranks) -> Past:
-    """Look up an output's haloes in the rules of the outputs that follow it, in order."""
+def past_of(output: Output, since: list[np.ndarray], ranks: Ranks) -> Past:
+    """Look up an output's haloes in this rank's rules of the outputs that follow it, in order."""
     halos = output.share("halos", ranks)
     numbering, merit = Numbering(ranks, len(halos)), np.zeros(len(halos))
-    for rules in (each.share("rules", ranks) for each in since):
+    for rules in since:
         links = rules[(rules["earlier_output"] == output.number) & (rules["link"] != NONE)]
         values, rows = numbering.collect(
             links["earlier"], np.where(links["link"] == MAIN, np.inf, links["merit"])
@@ -78,7 +67,7 @@ def link(
     return rules, chosen["later"][main] - numbering.first
 
 
-def find_hosts(
+def find_host_halos(
     halos: np.ndarray, numbering: Numbering, pairs: np.ndarray, shared: np.ndarray, least: float
 ) -> None:
     """Give each halo as `host` the smallest larger one that holds a share `least` of it."""

@@ -1,17 +1,18 @@
-"""From group and subhalo numbers on particles to a catalogue."""
+"""From group and subhalo numbers on particles to each halo's members."""
 
 import numpy as np
 
 from ..errors import VirgoError
+from ..inputs.members import NO_SUBHALO, Members
+from ..inputs.particle_types import GAS
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
 from ..parallel.sorting import places_of
-from ..readers.part import GAS
 from ..tables import exact_sums
-from .members import NO_SUBHALO, SUBHALO_IDS, Catalogue, Members, codes, halo_table
+from .memberships import SUBHALO_IDS, Memberships, codes, halo_table
 
 
-def catalogue_of(members: Members, objects: str, box: np.ndarray, ranks: Ranks) -> Catalogue:
+def memberships_of(members: Members, objects: str, box: np.ndarray, ranks: Ranks) -> Memberships:
     """The groups and subhaloes of checked members. Collective."""
     assert members.group is not None
     inside = members.group >= members.first_group
@@ -40,13 +41,14 @@ def catalogue_of(members: Members, objects: str, box: np.ndarray, ranks: Ranks) 
     numbering = Numbering.in_shares(ranks, ranks.offset(len(halos))[1])
     halos, order = numbering.collect(places, halos)
     halos = halos[np.argsort(order)]
-    _measure(halos, members, rows, halo, box, ranks)
+    _measure(halos, numbering, members, rows, halo, box, ranks)
     is_gas = False if members.type is None else members.type[rows] == GAS
-    return Catalogue(halos, members.id[rows], codes(halo, is_gas))
+    return Memberships(halos, members.id[rows], codes(halo, is_gas))
 
 
 def _measure(
     halos: np.ndarray,
+    numbering: Numbering,
     members: Members,
     rows: np.ndarray,
     halo: np.ndarray,
@@ -55,9 +57,7 @@ def _measure(
 ) -> None:
     """Fill in the masses and centres of mass, where the members have what that needs."""
     own, place = np.unique(halo, return_inverse=True)
-    numbering = Numbering(ranks, len(halos))
-    route = numbering.route(own)
-    arrived = route.send(own) - numbering.first
+    route, arrived = numbering.locate(own)
 
     def totals(values: np.ndarray) -> np.ndarray:
         return exact_sums(arrived, route.send(exact_sums(place, values, len(own))), len(halos))

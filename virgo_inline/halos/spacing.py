@@ -4,11 +4,11 @@ import numpy as np
 
 from ..constants import CRITICAL_DENSITY, KILOPARSEC, SOLAR_MASS
 from ..errors import VirgoError
+from ..inputs.members import Members
+from ..inputs.particle_types import DARK_MATTER
 from ..parallel.ranks import Ranks
-from ..readers.part import DARK_MATTER
 from ..settings import UnitSettings
 from .finder import FOLLOWERS
-from .members import Members
 
 GADGET_MASS = 1e10 * SOLAR_MASS
 WHOLE_BOX = 0.02  # a box whose mass is this close to Omega's holds all of its particles

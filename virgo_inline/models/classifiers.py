@@ -10,7 +10,7 @@ import numpy as np
 
 from ..geometry.tree import build_tree
 from ..geometry.voting import vote
-from ..labels import FrontIds
+from ..inputs.labels import FrontIds
 from .forward import Arrays, knn_coordinates, place, svdkl_probabilities
 
 CHUNK_ROWS = 16384  # what fits a core's cache
@@ -129,7 +129,7 @@ class TreeKnn(Classifier):
         return inside, classes, votes / count
 
 
-def rehearse() -> None:
+def warm_up() -> None:
     """Use k-NN's kernels once."""
     points = np.zeros((1, 6))
     vote(build_tree(points), np.zeros(1, np.int32), np.zeros(1), points, 1)

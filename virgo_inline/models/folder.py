@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import AnyPath, ModelError, VirgoError, about, explain
-from ..gas import box_sides
+from ..inputs.gas import box_sides
 from ..parallel.ranks import Ranks
 from ..settings import FrontSettings
 from ..storage import read_json

@@ -98,10 +98,10 @@ class Ranks:
             self._comm.Bcast(piece)
         return pickle.loads(packed.data) if self.rank else result
 
-    def fill_cache(self, rehearse: Callable[[], object]) -> None:
+    def fill_cache(self, warm_up: Callable[[], object]) -> None:
         """Compile kernels by a rehearsal, unless this rank is alone and so has no one to race."""
         if self.size > 1:
-            self.first_then_rest(rehearse)
+            self.first_then_rest(warm_up)
 
     def first_then_rest(self, work: Callable[[], Value]) -> Value:
         """Let rank 0 fill numba's cache before the others read it: writers race on shared disks."""

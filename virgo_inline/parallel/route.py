@@ -57,17 +57,21 @@ class Numbering:
         """From each of some row numbers to the rank that has that row."""
         return Route(self._ranks, np.searchsorted(self._ends, numbers, side="right"))
 
+    def locate(self, numbers: np.ndarray) -> tuple[Route, np.ndarray]:
+        """That route, and the own rows that it arrives at."""
+        route = self.route(numbers)
+        return route, route.send(numbers) - self.first
+
     def fetch(self, numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The `values` of the numbered rows, wherever they are."""
         return self.fetcher(numbers)(values)
 
     def fetcher(self, numbers: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """A collective function that does `fetch` for the same rows of any values."""
-        route = self.route(numbers)
-        rows = route.send(numbers) - self.first
+        route, rows = self.locate(numbers)
         return lambda values: route.reply(values.take(rows, 0))
 
     def collect(self, numbers: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Send values to their numbered rows. Returns those that arrive, and their own rows."""
-        route = self.route(numbers)
-        return route.send(values), route.send(numbers) - self.first
+        route, rows = self.locate(numbers)
+        return route.send(values), rows

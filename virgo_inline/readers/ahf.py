@@ -10,7 +10,7 @@ import numpy as np
 from ..constants import KILOPARSEC, SOLAR_MASS
 from ..errors import VirgoError, about
 from ..geometry.compiled import kernel
-from ..halos.members import Catalogue, halo_table
+from ..halos.memberships import Memberships, halo_table
 from ..parallel.ranks import Ranks
 from ..settings import HaloSettings
 from ..tables import joined_rows
@@ -32,7 +32,7 @@ class AhfCatalogue:
     box: np.ndarray = field(default_factory=lambda: np.zeros(3))
     facts: dict[str, float] = field(default_factory=UNITS.copy)
 
-    def read_halos(self, settings: HaloSettings, ranks: Ranks) -> Catalogue:
+    def read_halos(self, settings: HaloSettings, ranks: Ranks) -> Memberships:
         """This rank's share of the members. Collective."""
         parts, before = [], 0
         for path in self.files:
@@ -51,7 +51,7 @@ class AhfCatalogue:
             )
             if (twice := halos["id"][1:][np.diff(halos["id"]) == 0]).size:
                 raise VirgoError(f"{self.path}: lists halo {twice[0]} twice")
-        return Catalogue(halos, particle, code).shared_out(ranks)
+        return Memberships(halos, particle, code).shared_out(ranks)
 
 
 def open_ahf(path: str) -> AhfCatalogue:
@@ -81,9 +81,9 @@ def open_ahf(path: str) -> AhfCatalogue:
     return AhfCatalogue(path, files, int(digits[1]) if digits else None, time)
 
 
-def _read_file(path: str, before: int, ranks: Ranks) -> Catalogue:
+def _read_file(path: str, before: int, ranks: Ranks) -> Memberships:
     """The haloes on all ranks, in the file's order, and the members in this rank's bytes."""
-    ranks.fill_cache(rehearse)
+    ranks.fill_cache(warm_up)
     first, second = read_lines(path, ranks)
     start, total = ranks.offset(len(first))
     if not total:
@@ -110,7 +110,7 @@ def _read_file(path: str, before: int, ranks: Ranks) -> Catalogue:
     kept, untyped = _to_members(first, second, is_head, before + rows - 1 - (start == 0))
     if 0 < ranks.offset(untyped)[1] < ranks.offset(kept)[1]:
         raise VirgoError("is truncated or damaged: some members have a type, and some have none")
-    return Catalogue(halos, first[:kept], second[:kept].astype(np.int32))
+    return Memberships(halos, first[:kept], second[:kept].astype(np.int32))
 
 
 @kernel
@@ -140,7 +140,7 @@ def _to_members(
 
 
 @cache
-def rehearse() -> None:
+def warm_up() -> None:
     """Have one rank fill numba's cache, before the others ask it for the same."""
     none = np.empty(0, np.uint64)
     parse(np.empty(0, np.uint8), 0, none, none, 0)

@@ -8,11 +8,12 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from ..errors import VirgoError
-from ..fields import FIELDS
-from ..gas import box_sides
+from ..inputs.fields import FIELDS
+from ..inputs.gas import box_sides
+from ..inputs.particle_types import GAS
 from ..settings import InputSettings
 from . import records
-from .part import GAS, VECTORS, Header, comoving_fact, read_rows
+from .part import VECTORS, Header, comoving_fact, read_rows
 from .records import GADGET4_TYPES, HEADER_BYTES, WRAP, Layout, Record
 
 TYPES = range(6)

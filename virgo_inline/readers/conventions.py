@@ -11,7 +11,7 @@ import numpy as np
 
 from ..constants import HUBBLE_RATE
 from ..errors import VirgoError
-from ..gas import box_sides
+from ..inputs.gas import box_sides
 from .part import comoving_fact
 
 GROUPS = ("Header", "Parameters", "Cosmology", "Units", "HydroScheme")

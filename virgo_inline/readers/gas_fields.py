@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..fields import FIELDS, WHOLE
-from ..gas import Gas
-from .part import GAS, Part
+from ..inputs.fields import FIELDS, WHOLE
+from ..inputs.gas import Gas
+from ..inputs.particle_types import GAS
+from .part import Part
 
 CELL_NEIGHBOURS = 64  # a mesh has no smoothing length: a cell gets that of SPH with so many
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import VirgoError
-from ..gas import box_sides, unsigned
-from ..halos.members import Members
+from ..inputs.gas import box_sides, unsigned
+from ..inputs.members import Members
+from ..inputs.particle_types import DARK_MATTER
 from ..parallel.ranks import Ranks, share
 from ..settings import HaloSettings, Settings
 from ..tables import joined_rows
 from .ahf import ENDINGS, AhfCatalogue, open_ahf
-from .part import DARK_MATTER
 from .snapshot import Snapshot, open_files
 from .subfind import SubfindCatalogue, open_subfind
 

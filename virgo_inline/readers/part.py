@@ -5,9 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..fields import FIELDS
+from ..inputs.fields import FIELDS
 
-GAS, DARK_MATTER, STARS, BLACK_HOLES = 0, 1, 4, 5
 VECTORS = [name for name, each in FIELDS.items() if each.shape]
 VECTORS += ["group_position", "subhalo_position"]
 TODAY = 1e-4  # a time this near to 1 may be a scale factor, although the redshift is 0

@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import AnyPath, VirgoError, about
-from ..fields import FIELDS, NEEDED, OPTIONAL, WHOLE, WHOLE_OPTIONAL
-from ..gas import Gas, box_sides, detections
+from ..inputs.fields import FIELDS, NEEDED, OPTIONAL, WHOLE, WHOLE_OPTIONAL
+from ..inputs.gas import Gas, box_sides, detections
+from ..inputs.particle_types import GAS
 from ..parallel.ranks import share
 from ..settings import GAS_SHOCKS, HOST_SHOCKS, InputSettings, Settings, UnitSettings
 from ..tables import joined_rows
@@ -20,7 +21,7 @@ from . import names
 from .binary import BinaryPart
 from .dat import DatPart
 from .gas_fields import lacks_for_finder, read_gas
-from .part import GAS, VECTORS, Header, Part
+from .part import VECTORS, Header, Part
 from .records import layout_of
 from .text import TextPart
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import VirgoError, about
-from ..gas import unsigned
-from ..halos.members import SUBHALO_IDS, Catalogue, codes, halo_table
+from ..halos.memberships import SUBHALO_IDS, Memberships, codes, halo_table
+from ..inputs.gas import unsigned
+from ..inputs.particle_types import GAS
 from ..parallel.ranks import Ranks, share
 from ..settings import HaloSettings
 from . import names
 from .binary import GROUPS, MEMBERS, SUBHALOS, BinaryPart
-from .part import GAS
 from .snapshot import Snapshot, open_files
 
 LEVELS = {GROUPS: "group", SUBHALOS: "subhalo"}
@@ -28,7 +28,7 @@ class SubfindCatalogue(Snapshot):
 
     snapshot: Snapshot | None = None
 
-    def read_halos(self, settings: HaloSettings, ranks: Ranks) -> Catalogue:
+    def read_halos(self, settings: HaloSettings, ranks: Ranks) -> Memberships:
         """This rank's share of the members. Collective."""
         with about(self.path):
             halos, starts, ends, most_bound = ranks.from_first(lambda: self._lay_out(settings))
@@ -54,7 +54,7 @@ class SubfindCatalogue(Snapshot):
                     raise VirgoError(
                         f"does not match {source.path}, whose particles are in another order"
                     )
-        return Catalogue(halos, particle, code).shared_out(ranks)
+        return Memberships(halos, particle, code).shared_out(ranks)
 
     def _lay_out(
         self, settings: HaloSettings

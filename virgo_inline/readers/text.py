@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -60,8 +61,8 @@ def _parse(path: str, changed: int, settings: InputSettings) -> dict[str, np.nda
     lines = {number: line for number, line in lines.items() if line.strip(' \t,;|"\xa0\x1a')}
     last = next((line for line in reversed(lines.values()) if not _is_remark(line)), "")
     separator = next((each for each in ";\t|," if each in last.strip()), None)
-    rows = (number for number, line in lines.items() if _are_numbers(_cells(line, separator)))
-    if (first := next(rows, None)) is None:
+    numeric = (number for number, line in lines.items() if _are_numbers(_cells(line, separator)))
+    if (first := next(numeric, None)) is None:
         raise VirgoError("is not a Gadget snapshot, nor a table with rows of 8 numbers")
     above = [
         _cells(line.lstrip("#% "), separator) for number, line in lines.items() if number < first
@@ -71,17 +72,27 @@ def _parse(path: str, changed: int, settings: InputSettings) -> dict[str, np.nda
     lines = {
         number: line for number, line in lines.items() if number >= first and not _is_remark(line)
     }
-    values, ids = np.empty((len(lines), len(ORDER))), np.arange(len(lines), dtype=np.uint64)
-    for row, (number, line) in enumerate(lines.items()):
-        cells = _cells(line, separator)
-        try:
-            if len(cells) != width:
-                raise ValueError(f"it has {len(cells)} values, and line {first} has {width}")
-            values[row] = [float(cells[places[name]].replace(",", ".")) for name in ORDER]
-            ids[row] = int(cells[places["id"]]) if "id" in places else row
-        except (ValueError, OverflowError) as error:
-            raise VirgoError(f"line {number} is not a row of the table: {error}") from error
-    return dict(zip(COLUMNS, (*np.hsplit(values[:, :6], 2), *values.T[6:]), strict=True), id=ids)
+    kinds = {places[name]: "f8" for name in ORDER} | {places.get("id"): "u8"}
+    layout, number = [(str(place), kinds.get(place, "U1")) for place in range(width)], first
+
+    def tidied() -> Iterator[str]:
+        nonlocal number  # for the message, since NumPy counts rows and not lines
+        for number in lines:
+            yield "\t".join(_cells(lines[number], separator)).replace(",", ".")
+
+    try:
+        rows = np.loadtxt(tidied(), layout, comments=None, delimiter="\t", ndmin=1)
+    except ValueError as error:
+        cause = re.sub(r" at row \d+.*", "", str(error)).replace("the dtype passed", "it")
+        raise VirgoError(f"line {number} is not a row of the table: {cause}") from error
+    fields = {
+        field: np.column_stack([rows[str(places[name])] for name in names]).squeeze(
+            () if len(names) > 1 else 1
+        )
+        for field, names in COLUMNS.items()
+    }
+    ids = rows[str(places["id"])] if "id" in places else np.arange(len(rows), dtype=np.uint64)
+    return fields | {"id": ids}
 
 
 def _is_remark(line: str) -> bool:

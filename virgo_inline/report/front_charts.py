@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..geometry.vectors import shortest
 from ..results.run import Run
-from ..run.folder import KINDS
+from ..store.folder import KINDS
 from .drawing import COLOURS, legend, logarithmic, panels, shade, some
 
 MOST_TRACKS = 10

@@ -5,8 +5,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..halos import figures
-from ..halos.forest import Forest
+from ..results import tree_figures
+from ..results.forest import Forest
 from ..results.run import Run
 from .drawing import COLOURS, legend, logarithmic, panels, shade, some
 
@@ -46,18 +46,18 @@ def papers_figures(run: Run) -> Figure:
         ("time", "share of the final mass"),
         ("particles of the first halo", "particles of the last halo"),
     )
-    histograms = figures.confidence_histograms(forest)
+    histograms = tree_figures.confidence_histograms(forest)
     numbers = some(np.unique(histograms["output"]), 4)
     for place, number in enumerate(numbers):
         own = histograms[histograms["output"] == number]
         label, colour = f"{own['earlier_output'][0]} to {number}", shade(place, len(numbers))
         first.stairs(own["rules"], np.r_[0, own["high"]], color=colour, lw=1.5, label=label)
     legend(first, "outputs")
-    histories = figures.accretion_histories(forest)
+    histories = tree_figures.accretion_histories(forest)
     for name in forest.halos["id"][_largest(forest, MOST_HISTORIES)]:
         own = histories[histories["final_halo"] == name]
         second.plot(own["time"], own["share_of_final"], ".-", lw=1)
-    rules = figures.binned_rules(run.path, forest)
+    rules = tree_figures.binned_rules(run.path, forest)
     if len(rules):
         across, up = (
             np.sqrt(rules[f"{side}low"] * rules[f"{side}high"]) for side in ("earlier_", "")

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..errors import AnyPath, about
 from ..results.run import Run
-from ..run.folder import FRONTS, HALOS
 from ..storage import staged
+from ..store.folder import FRONTS, HALOS
 from . import front_charts, halo_charts
 from .drawing import COLOURS, SHADES, as_address
 from .scenes import scenes

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry.scramble import scramble_columns
+from ..geometry.hashing import hash_columns
 from ..geometry.vectors import wrapped
 from ..results.run import Run
+from .drawing import some
 
 MOST_OUTPUTS, MOST_POINTS, MOST_PER_OUTPUT = 200, 600_000, 40_000  # 12 bytes each: under 10 MB
 STEPS = 2**16 - 1
@@ -15,8 +16,7 @@ STEPS = 2**16 - 1
 
 def scenes(run: Run) -> dict[str, Any]:
     """The cube that holds everything, and each output's points and the centres of its fronts."""
-    numbers = run.numbers()
-    numbers = numbers[:: -(len(numbers) // MOST_OUTPUTS + 1)][::-1]
+    numbers = some(run.numbers(), MOST_OUTPUTS)
     room, box = min(MOST_PER_OUTPUT, MOST_POINTS // len(numbers)), run.box()
     surfaces = [_thinned(run.surface(number), room) for number in numbers]
     places = [wrapped(each["position"], box) for each in surfaces]
@@ -50,6 +50,6 @@ def scenes(run: Run) -> dict[str, Any]:
 
 def _thinned(rows: np.ndarray, room: int) -> np.ndarray:
     """In random order, so that no front hides another for its number; fewer points are larger."""
-    kept = rows[np.argsort(scramble_columns(*rows["normal"].T))[:room]]
+    kept = rows[np.argsort(hash_columns(*rows["normal"].T))[:room]]
     kept["area"] *= len(rows) / max(len(kept), 1)
     return kept

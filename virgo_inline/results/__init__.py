@@ -1,1 +1,1 @@
-"""A finished or running run as tables: physical units, and fronts joined to haloes."""
+"""Reading a run: its fronts in physical units, its merger trees, and the two joined."""

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..geometry.vectors import dots, shortest, units, wrapped
-from ..halos.forest import Forest
-from ..survey.powers import POWERS
-from .hosts import candidates, r200m
+from ..geometry.vectors import dots, shortest, unit_vectors, wrapped
+from ..physics.powers import POWERS
+from .forest import Forest
+from .host_halos import candidates, r200m
 from .join import same_output
 
 FARTHEST = 5.0  # in R200m: beyond that, a shock is a filament's or a sheet's
@@ -56,7 +56,7 @@ def _parts(patches: np.ndarray, halos: np.ndarray, density: float, box: np.ndarr
         distance = np.where(near < 0, np.inf, np.sqrt(dots(away, away)) / size[near])
         radii, best = np.fmin(radii, distance), np.where(distance < radii, near, best)
     away = shortest(patches["position"] - halos["position"][best], box)
-    outward = dots(units(away), patches["normal"])
+    outward = dots(unit_vectors(away), patches["normal"])
     rows = np.flatnonzero((radii < FARTHEST) & (outward > LEAST_OUTWARD) & (patches["area"] > 0))
     rows = rows[np.lexsort((radii[rows], best[rows]))]
     patches, radii, away, outward = patches[rows], radii[rows], away[rows], outward[rows]

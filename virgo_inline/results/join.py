@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ..geometry.vectors import shortest
-from ..halos.forest import Forest
-from .drivers import carriers, choose_driver, major_mergers
-from .hosts import Sketch, candidates, choose_host
+from .forest import Forest
+from .host_halos import Sketch, candidates, choose_host_halo
+from .mergers import carriers, choose_merger, major_mergers
 
 UNKNOWN = "unknown"
 
@@ -22,7 +22,7 @@ def join_halos(
     """Each row's host, and its front's merger. The forest's positions are in the fronts' unit."""
     halos, mergers, count = forest.halos, major_mergers(forest), len(fronts["output"])
     separations = np.linalg.norm(shortest(mergers["apart"], box), axis=1)
-    host, measures, driver = np.full(count, -1), np.full((count, 3), np.nan), dict[int, int]()
+    host, measures, launcher = np.full(count, -1), np.full((count, 3), np.nan), dict[int, int]()
     has_speed = np.flatnonzero(np.isfinite(fronts["speed"]))[::-1]
     first_speed = dict(zip(fronts["shock_id"][has_speed], fronts["speed"][has_speed], strict=True))
     for number in np.unique(fronts["output"]):
@@ -38,16 +38,16 @@ def join_halos(
         for row, own in zip(rows, near, strict=True):
             shock_id, own = fronts["shock_id"][row], first + own[own >= 0]
             sketch = Sketch.of(patches[slice(*np.searchsorted(ids, [shock_id, shock_id + 1]))])
-            best, *measures[row] = choose_host(sketch, halos[own], density, box)
+            best, *measures[row] = choose_host_halo(sketch, halos[own], density, box)
             host[row] = np.append(own, -1)[best]
-            if shock_id not in driver:  # the first sighting is nearest to the launch
+            if shock_id not in launcher:  # the first sighting is nearest to the launch
                 ends = np.searchsorted(carrier, np.column_stack([own, own + 1]))
                 places = np.concatenate([np.empty(0, int), *(np.arange(*each) for each in ends)])
                 chosen, time = by_carrier[places], fronts["time"][row]
                 evidence = mergers[chosen], halos["position"][carrier[places]], separations[chosen]
-                best = choose_driver(sketch, time, first_speed.get(shock_id, 0), *evidence, box)
-                driver[shock_id] = np.append(chosen, -1)[best]
-    merger = np.array([driver.get(each, -1) for each in fronts["shock_id"]], int)
+                best = choose_merger(sketch, time, first_speed.get(shock_id, 0), *evidence, box)
+                launcher[shock_id] = np.append(chosen, -1)[best]
+    merger = np.array([launcher.get(each, -1) for each in fronts["shock_id"]], int)
     merged = np.append(mergers["halo"], -1)[merger]
     return {
         "host_halo": _or_unknown(halos["id"], host),

@@ -7,30 +7,27 @@ from typing import Any
 import numpy as np
 
 from ..errors import AnyPath, VirgoError
-from ..fronts.state import PATCH
-from ..gas import box_sides
-from ..halos.forest import Forest
+from ..fronts.state import middles
 from ..halos.histories import sort_pairs
-from ..run.folder import FRONTS, HALOS, KINDS, Output, finished_outputs, read_manifest, stacked
+from ..inputs.gas import box_sides
+from ..physics.frame import Frame
+from ..physics.powers import POWERS
 from ..settings import CosmicRaySettings, Settings, ShockSettings, UnitSettings
-from ..shocks.frame import Frame
-from ..survey.catalogue import FRONT, MACH_BIN
-from ..survey.powers import POWERS
-from ..tables import columns_of, conformed, extended, table
+from ..store.folder import (
+    FRONTS,
+    HALOS,
+    KINDS,
+    Output,
+    finished_outputs,
+    read_manifest,
+    required_outputs,
+    stacked,
+)
+from ..tables import columns_of, extended, table
 from .accretion import parts_by_halo
+from .forest import Forest
 from .join import join_halos
 from .physical import mean_density, physical_columns
-
-# What a run folder has of each detection. Format 1 has the first three only.
-PARTICLE = np.dtype(
-    [
-        ("id", "u8"),
-        ("shock_id", "i4"),
-        *((name, "f4") for name in ("confidence", "mach", "shock_speed", "upstream_density")),
-        ("normal", "f4", 3),
-        *((name, "f4") for name in ("proton_efficiency", "electron_efficiency", "obliquity")),
-    ]
-)
 
 
 def open_run(path: AnyPath, settings: Settings | AnyPath | None = None) -> "Run":
@@ -39,8 +36,7 @@ def open_run(path: AnyPath, settings: Settings | AnyPath | None = None) -> "Run"
     outputs = {kind: finished_outputs(path, kind) for kind in KINDS}
     if not any(outputs.values()):
         raise VirgoError(f"{path}: has no finished output yet")
-    settings = settings if isinstance(settings, Settings) else Settings.read(settings)
-    return Run(path, manifest, outputs, settings.units, {})
+    return Run(path, manifest, outputs, Settings.of(settings).units, {})
 
 
 @dataclass(frozen=True)
@@ -72,9 +68,7 @@ class Run:
 
     def units(self, kind: str = FRONTS) -> UnitSettings:
         """What is known of the input's units."""
-        units = UnitSettings()
-        for output in self.outputs[kind]:
-            units = units.updated(output.record()["units"])
+        units = self._stored_units[kind]
         if kind == HALOS and self.outputs[FRONTS] and units.length_in_cm:
             return self.given_units.updated(vars(units))  # a catalogue may have units of its own
         return units.updated(vars(self.given_units))
@@ -82,7 +76,7 @@ class Run:
     @cached_property
     def fronts(self) -> np.ndarray:
         """The catalogue: a row for each front and output."""
-        columns = self._columns("fronts", FRONT)
+        columns = self._columns("fronts")
         if forest := self._forest_among_fronts():
             density = self._halo_density()
             columns |= join_halos(columns, self.surface, forest, density, self.box())
@@ -94,9 +88,7 @@ class Run:
     @cached_property
     def mach_bins(self) -> np.ndarray:
         """Each front's area and dissipation in bins of Mach number."""
-        return table(
-            **physical_columns(self._columns("mach_bins", MACH_BIN), self.units(), self.left_out)
-        )
+        return table(**physical_columns(self._columns("mach_bins"), self.units(), self.left_out))
 
     @cached_property
     def events(self) -> np.ndarray:
@@ -155,7 +147,7 @@ class Run:
     def labels(self, number: int) -> np.ndarray:
         """An output's detections in order of `id`, with the columns of `Labels`."""
         output = self._output(number, FRONTS)
-        rows, record = conformed(output.table("particles"), PARTICLE), output.record()
+        rows, record = output.table("particles"), output.record()
         rows = rows.take(np.argsort(rows["id"], kind="stable"))
         settings = Settings(
             cosmic_rays=CosmicRaySettings(adiabatic_index=record["cosmic_rays"]["adiabatic_index"]),
@@ -172,7 +164,7 @@ class Run:
         """An output's fronts as points in the middle of their layers, by `shock_id`."""
         rows = self._patches(number)
         names = "shock_id", "position", "normal", "area", "mach", "curvature"
-        return extended(columns_of(rows, names), smoothing_length=rows["size"])
+        return columns_of(rows, [*names, "smoothing_length"])
 
     def members(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         """An output's memberships: particle IDs and halo IDs, in order of both."""
@@ -190,18 +182,23 @@ class Run:
         return [f"no {', '.join(names)} without {cause}" for cause, names in columns.items()]
 
     def _outputs(self, kind: str) -> list[Output]:
-        if not self.outputs[kind]:
-            raise VirgoError(f"{self.path}: has no finished output of {kind} yet")
-        return self.outputs[kind]
+        return required_outputs(self.path, kind, self.outputs[kind])
 
     def _output(self, number: int, kind: str) -> Output:
         if number not in self.numbers(kind):
             raise VirgoError(f"{self.path}: has no {kind} of output {number}")
         return self.outputs[kind][self.numbers(kind).index(number)]
 
-    def _columns(self, name: str, layout: np.dtype | None = None) -> dict[str, np.ndarray]:
-        rows = stacked(self._outputs(FRONTS), name, layout)
-        return {column: rows[column] for column in rows.dtype.names or ()}
+    def _columns(self, name: str) -> dict[str, np.ndarray]:
+        return stacked(self._outputs(FRONTS), name)
+
+    @cached_property
+    def _stored_units(self) -> dict[str, UnitSettings]:
+        units = dict.fromkeys(KINDS, UnitSettings())
+        for kind, outputs in self.outputs.items():
+            for output in outputs:
+                units[kind] = units[kind].updated(output.record()["units"])
+        return units
 
     def _halo_density(self) -> float:
         """The mean density of matter, in the haloes' unit of mass and the fronts' of length."""
@@ -210,10 +207,10 @@ class Run:
     def _patches(self, number: int) -> np.ndarray:
         """Those of an output's fronts, by `shock_id`, in the middle of their layers."""
         output = self._output(number, FRONTS)
-        rows = conformed(output.table("patches"), PATCH)
+        rows = output.table("patches")
         rows = rows[np.isin(rows["shock_id"], output.table("fronts")["shock_id"])]
         rows = rows[np.lexsort((*rows["position"].T, rows["key"], rows["shock_id"]))]
-        rows["position"] += rows["height"][:, None] * rows["normal"]
+        rows["position"] = middles(rows)
         return rows
 
     def _forest_among_fronts(self) -> Forest | None:

@@ -9,30 +9,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cosmic_rays.jumps import velocity_jump
 from ..errors import VirgoError
-from ..gas import Detections, Gas, unsigned, whole_gas, wrapped_positions
 from ..geometry.spheres import points_of
 from ..geometry.tree import Tree, build_tree
-from ..geometry.vectors import dots, shortest, units
+from ..geometry.vectors import dots, shortest, unit_vectors
+from ..inputs.gas import Detections, Gas, unsigned, whole_gas, wrapped_positions
 from ..parallel.domains import Domains
 from ..parallel.ghosts import Border, Ghosts
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
-from .flow import DOWNSTREAM, NEIGHBOURS, UPSTREAM, Flow, Fluid, measure_flow
-from .frame import Frame
+from ..physics.frame import Frame
+from ..physics.jumps import velocity_jump
+from .flow import DOWNSTREAM, UPSTREAM, Flow, Fluid, measure_flow
 from .jump import Crossing, measure_jump
 from .spread import LEAST_WEIGHT, VALUE_GRID, spread
-from .walk import CORE, FAILED, Paths, walk
+from .thresholds import (
+    ABRUPT_COMPRESSION,
+    CORE,
+    FEWEST_FULL,
+    FLOW_NEIGHBOURS,
+    FULL,
+    KERNEL_NEIGHBOURS,
+    LONELY,
+    MOST_LONELY,
+    SCATTERED,
+    WEAKEST_COMPRESSION,
+)
+from .walk import FAILED, Paths, walk
 
-# -h div v in sound speeds: the least of gas that may be in a shock, and what only a shock reaches.
-WEAKEST_COMPRESSION, ABRUPT_COMPRESSION = 0.05, 1.0
-# The neighbours in a smoothing length. One that holds fewer is not the kernel's support radius.
-KERNEL_NEIGHBOURS = (30, 500)
-SCATTERED = 0.9  # borders for each leaf: with more, ghosts would cost more than moving the gas
-# Whole gas fills the volume around most particles, and leaves few lonely even in a clumpy box.
-LONELY, MOST_LONELY = 0.25, 0.02  # a share of that volume, and a share of the particles
-FULL, FEWEST_FULL = 0.85, 0.15
 TINY = 1e-30  # an internal energy of 0 has no logarithm
 
 
@@ -58,7 +62,7 @@ def find_shocks(
     gas: Gas, frame: Frame, box: np.ndarray, ranks: Ranks
 ) -> tuple[np.ndarray, Detections]:
     """The rows of this rank's shocked particles, and those as `Detections`. Collective."""
-    ranks.fill_cache(rehearse)
+    ranks.fill_cache(warm_up)
     rows, gas = whole_gas(gas, ranks)
     domain = _domain(gas, box, ranks, may_move=True)
     if domain is not None:
@@ -70,9 +74,8 @@ def find_shocks(
         domain = _domain(_in_common_types(gas).apply(route.send), box, ranks, may_move=False)
         assert domain
         found, shocked = _find(domain, frame, box, ranks)
-        origin = route.send(numbering.own)[found]
-        route = numbering.route(origin)
-        found, shocked = route.send(origin) - numbering.first, shocked.apply(route.send)
+        route, found = numbering.locate(route.send(numbering.own)[found])
+        shocked = shocked.apply(route.send)
     return found if rows is None else rows[found], shocked
 
 
@@ -89,7 +92,7 @@ def _domain(gas: Gas, box: np.ndarray, ranks: Ranks, may_move: bool) -> Domain |
     order, position = tree.rows.astype(np.int32), position.take(tree.rows, 0)
     tree = tree._replace(rows=np.arange(len(order)), keys=tree.keys[:0].copy())
     volume = (gas.mass.astype("f4") / gas.density.astype("f4").astype("f8")).take(order)
-    radius = np.cbrt(NEIGHBOURS / (4 / 3 * np.pi) * volume).astype(np.float32)
+    radius = np.cbrt(FLOW_NEIGHBOURS / (4 / 3 * np.pi) * volume).astype(np.float32)
     border = Border(tree, radius, ranks)
     borders, leaves = ranks.reduce([len(border.ranks), len(tree.leaves)])
     if may_move and borders > SCATTERED * leaves:
@@ -162,7 +165,7 @@ def _require_whole(filling: np.ndarray, ranks: Ranks) -> None:
 
 def _smoothing_length(domain: Domain, rows: np.ndarray | slice) -> np.ndarray:
     radius = domain.radius[: len(domain.order)][rows]
-    low, high = (radius * (count / NEIGHBOURS) ** (1 / 3) for count in KERNEL_NEIGHBOURS)
+    low, high = (radius * (count / FLOW_NEIGHBOURS) ** (1 / 3) for count in KERNEL_NEIGHBOURS)
     return domain.column("smoothing_length", rows).clip(low, high)
 
 
@@ -213,14 +216,14 @@ def _measure_jumps(
     values = [normal[kept], *(np.log(each[kept]) for each in shock)]
     if domain.gas.magnetic_field is not None:
         field = upstream(domain.column("magnetic_field"))[kept].astype(np.float64)
-        cosine, has_field = abs(dots(units(field), normal[kept])), field.any(1)
+        cosine, has_field = abs(dots(unit_vectors(field), normal[kept])), field.any(1)
         values += [np.arccos(cosine.clip(0, 1)) * has_field, has_field]
     return starts[kept], np.column_stack(values).astype(np.float32)
 
 
 def _positions(tree: Tree, numbers: np.ndarray, numbering: Numbering) -> np.ndarray:
-    route = numbering.route(numbers)
-    return route.reply(points_of(tree, route.send(numbers) - numbering.first))
+    route, rows = numbering.locate(numbers)
+    return route.reply(points_of(tree, rows))
 
 
 def _detections(
@@ -228,27 +231,27 @@ def _detections(
 ) -> Detections:
     mach, sound_speed, density = np.exp(means[3:6])
     # Across a shock, compression adds up to the jump in velocity, however thick the layer is.
-    volume = 4 / 3 * np.pi / NEIGHBOURS * domain.radius[rows].astype(np.float64) ** 3
+    volume = 4 / 3 * np.pi / FLOW_NEIGHBOURS * domain.radius[rows].astype(np.float64) ** 3
     area = volume * np.maximum(compression, 0) / (sound_speed * velocity_jump(mach, frame.gamma))
-    size, has_ratio = _smoothing_length(domain, rows), domain.gas.pressure_ratio is not None
+    hsml, has_ratio = _smoothing_length(domain, rows), domain.gas.pressure_ratio is not None
     with np.errstate(invalid="ignore"):
         obliquity = means[6] / means[7] if len(means) > 6 else None
     return Detections(
         id=unsigned(domain.gas.id.take(domain.order[rows])),
         position=points_of(domain.tree, rows),
-        normal=np.ascontiguousarray(units(means[:3].T)),
+        normal=np.ascontiguousarray(unit_vectors(means[:3].T)),
         mach=mach,
-        smoothing_length=size,
+        smoothing_length=hsml,
         shock_speed=mach * sound_speed * np.float32(frame.scale_factor),
         upstream_density=density,
         obliquity=obliquity,
         pressure_ratio=domain.column("pressure_ratio", rows) if has_ratio else None,
-        area=(area / size.astype(np.float64) ** 2).astype(np.float32),
+        area=(area / hsml.astype(np.float64) ** 2).astype(np.float32),
     )
 
 
 @cache
-def rehearse() -> None:
+def warm_up() -> None:
     """Use every kernel of the finder once."""
     position = np.indices((6, 6, 6)).reshape(3, -1).T.astype(float)
     ones = np.ones(len(position))

@@ -11,12 +11,9 @@ from ..errors import VirgoError
 from ..geometry.compiled import inlined, kernel
 from ..geometry.spheres import Search, begin_leaf, find_within, point_at, sphere_bounds
 from ..geometry.tree import Tree
-from ..geometry.vectors import Vector, dot, offset, plus, row_of, times, unit
+from ..geometry.vectors import Vector, dot, offset, plus, row_of, times, unit_vector
+from .thresholds import FIT_STIFFNESS, FLOW_NEIGHBOURS, MOST_NEIGHBOURS, STEP
 
-NEIGHBOURS = 36  # in a particle's sphere, whatever the host's kernel: enough for a linear fit
-STEP = 0.6  # of that sphere's radius: how far away a walk's next particle should be
-MOST_NEIGHBOURS = 30 * NEIGHBOURS  # on average; more means densities that do not fit the positions
-STIFFNESS = 1e-3  # of the weights' sum: keeps the fit finite where neighbours lie in a plane
 LENGTH_GRID, WEIGHT_GRID, VALUE_GRID = 2.0**11, 2.0**9, 2.0**18
 KERNEL_NORM = 105 / (32 * np.pi)  # of (1 - r²)² in a unit sphere
 UPSTREAM, DOWNSTREAM = 0, 1
@@ -64,7 +61,7 @@ def _measure(
     tree: Tree, spheres: np.ndarray, search: Search, fluid: Fluid, expansion: float, flow: Flow
 ) -> bool:
     nodes, found = tree.nodes, search.found
-    gaps, allowance = np.empty((4 * NEIGHBOURS, 3)), MOST_NEIGHBOURS * len(tree.rows)
+    gaps, allowance = np.empty((4 * FLOW_NEIGHBOURS, 3)), MOST_NEIGHBOURS * len(tree.rows)
     for node in np.flatnonzero(nodes[:, 2] == 0):
         near_count = begin_leaf(tree, spheres, node, search)
         for slot in range(nodes[node, 0], nodes[node, 1]):
@@ -122,16 +119,16 @@ def _fit(
         pressure, drift = plus(pressure, times(arm, rise)), plus(drift, times(speed, weight))
         total += weight
         volume += np.rint(weight * (fluid.radius[other] * per_length * (1 / LENGTH_GRID)) ** 3)
-    stiffness = STIFFNESS * total * LENGTH_GRID**2
+    stiffness = FIT_STIFFNESS * total * LENGTH_GRID**2
     first, second, third = _inverse(plus(squares, (stiffness, stiffness, stiffness)), products)
     divergence = dot(first, along_x) + dot(second, along_y) + dot(third, along_z)
     flow.compression[row] = -divergence * per_length / per_speed - 3 * expansion
     gradient = dot(first, pressure), dot(second, pressure), dot(third, pressure)
-    normal = times(unit(gradient), -1.0)
+    normal = times(unit_vector(gradient), -1.0)
     mean = plus(times(drift, 1 / (total * per_speed)), times(backwards, -1.0))
     for axis in range(3):
         flow.normal[row, axis], flow.mean_velocity[row, axis] = normal[axis], mean[axis]
-    flow.filling[row] = KERNEL_NORM * 4 / 3 * np.pi / NEIGHBOURS * volume / WEIGHT_GRID
+    flow.filling[row] = KERNEL_NORM * 4 / 3 * np.pi / FLOW_NEIGHBOURS * volume / WEIGHT_GRID
 
 
 @inlined

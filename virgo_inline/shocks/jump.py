@@ -4,17 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cosmic_rays import jumps
-
-WEAKEST_MACH = 1.1  # noise in settled gas gives less
-HIGHEST_MACH = 1e4  # for gas with no heat at all
-DISAGREEMENT = 1.5  # Mach - 1 is at most this times the lower of its two estimates
-LEAST_COMPRESSION = 0.5  # of ln(density ratio) that the Mach number implies; SPH blurs the rest
-# Smooth infall is fast and heats too, but keeps its entropy. Unless the compression is abrupt, a
-# shock must show this share of the implied rise in ln(entropy). Where it is confined, an
-# atmosphere's own gradient may hide so much of that.
-ENTROPY_SHARE, ENTROPY_SLACK = 0.5, 0.3
-POLYTROPE = 0.1  # the power of the density by which a halo's temperature rises inwards: 0 to 0.2
+from ..physics import jumps
+from .thresholds import (
+    DISAGREEMENT,
+    ENTROPY_SHARE,
+    ENTROPY_SLACK,
+    HIGHEST_MACH,
+    LEAST_COMPRESSION,
+    POLYTROPE,
+    WEAKEST_MACH,
+)
 
 
 class Crossing(NamedTuple):

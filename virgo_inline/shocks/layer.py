@@ -4,20 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..gas import Detections
 from ..geometry.compiled import inlined, kernel, plain
 from ..geometry.tree import Period, Tree, periods
-from ..geometry.vectors import dot, offset, plus, row_of, unit
+from ..geometry.vectors import dot, offset, plus, row_of, unit_vector
+from ..inputs.gas import Detections
 from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
+from .thresholds import (
+    FEWEST_AGREEING,
+    FEWEST_IN_SLAB,
+    LAYER_NEIGHBOURS,
+    LAYER_RADIUS,
+    SLAB,
+    SMOOTHING_COSINES,
+)
 
-NEIGHBOURS = 32
-RADIUS = 1.5  # in smoothing lengths, like all lengths here
-SMOOTHING_COSINES = (0.85, 0.92)  # a pass for each: crossing fronts must not blend
-FEWEST_AGREEING = 8  # clutter has fewer neighbours with a normal like its own
 GRID = np.float32(2**18)  # normals are rounded, so that their sums do not depend on order
-SLAB = 0.25  # half the thickness of a slice of the layer, in which a host's Mach number is level
-FEWEST_IN_SLAB = 5  # for a median that two wild values cannot move
 
 
 class Layer(NamedTuple):
@@ -37,9 +39,17 @@ class Layer(NamedTuple):
 
 def neighbours_of(gas: Detections, tree: Tree, box: np.ndarray, ranks: Ranks) -> Neighbourhood:
     """The nearest detections, from a tree of this rank's. Collective."""
-    radius = RADIUS * gas.smoothing_length.astype(np.float64)
+    radius = LAYER_RADIUS * gas.smoothing_length.astype(np.float64)
     return Neighbourhood(
-        ranks, box, gas.position, gas.id, gas.position, radius, NEIGHBOURS, tree, ordered=False
+        ranks,
+        box,
+        gas.position,
+        gas.id,
+        gas.position,
+        radius,
+        LAYER_NEIGHBOURS,
+        tree,
+        ordered=False,
     )
 
 
@@ -71,7 +81,7 @@ def _smooth(
     for row in range(len(neighbours)):
         own, total, count = row_of(normal, row), (0.0, 0.0, 0.0), 0
         if neighbours[row, FEWEST_AGREEING - 1] >= 0:
-            for place in range(NEIGHBOURS):
+            for place in range(LAYER_NEIGHBOURS):
                 if neighbours[row, place] < 0:
                     break
                 other = row_of(raw, neighbours[row, place])
@@ -80,7 +90,7 @@ def _smooth(
                 count += agrees
         if is_last and count < FEWEST_AGREEING:
             total = (0.0, 0.0, 0.0)
-        normal[row, 0], normal[row, 1], normal[row, 2] = unit(total)
+        normal[row, 0], normal[row, 1], normal[row, 2] = unit_vector(total)
 
 
 @kernel
@@ -89,19 +99,22 @@ def _level(
     position: np.ndarray,
     raw: np.ndarray,
     mach: np.ndarray,
-    size: np.ndarray,
+    hsml: np.ndarray,
     period: Period,
     is_noisy: bool,
     layer: Layer,
 ) -> None:
-    in_slab, agreeing = np.empty(NEIGHBOURS, np.float32), np.empty(NEIGHBOURS, np.float32)
+    in_slab, agreeing = (
+        np.empty(LAYER_NEIGHBOURS, np.float32),
+        np.empty(LAYER_NEIGHBOURS, np.float32),
+    )
     for row in range(len(neighbours)):
         here, own = row_of(position, row), row_of(layer.normal, row)
         if dot(own, own) == 0:
             continue
         nearest = second = np.inf
         level = alike = 0
-        for place in range(NEIGHBOURS):
+        for place in range(LAYER_NEIGHBOURS):
             other = neighbours[row, place]
             if other < 0:
                 break
@@ -111,9 +124,9 @@ def _level(
             in_slab[level] = agreeing[alike] = mach[other]
             agrees = dot(own, row_of(raw, other)) > SMOOTHING_COSINES[0]
             alike += agrees
-            level += agrees & (abs(dot(gap, own)) < SLAB * size[row])
-        layer.spacing[row, 0] = np.sqrt(nearest) / size[row]
-        layer.spacing[row, 1] = np.sqrt(second) / size[row]
+            level += agrees & (abs(dot(gap, own)) < SLAB * hsml[row])
+        layer.spacing[row, 0] = np.sqrt(nearest) / hsml[row]
+        layer.spacing[row, 1] = np.sqrt(second) / hsml[row]
         if is_noisy:
             is_enough = level >= FEWEST_IN_SLAB
             layer.mach[row] = _median(in_slab, level) if is_enough else _median(agreeing, alike)
@@ -122,12 +135,12 @@ def _level(
 @inlined
 def _median(values: np.ndarray, count: int) -> float:
     """Of at most NEIGHBOURS values. Counting those below each takes a few vector instructions."""
-    for place in range(count, NEIGHBOURS):
+    for place in range(count, LAYER_NEIGHBOURS):
         values[place] = np.inf
     lower = upper = np.float32(1)
     for place in range(count):
         value, below = values[place], np.int32(0)
-        for other in range(NEIGHBOURS):
+        for other in range(LAYER_NEIGHBOURS):
             below = np.int32(below + np.int32(values[other] < value))
         lower = max(lower, value if below <= (count - 1) // 2 else lower)
         upper = max(upper, value if below <= count // 2 else upper)

@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import VirgoError
-from ..fields import NEEDED, WHOLE, WHOLE_OPTIONAL
-from ..gas import Detections, Gas, checked, detections, given_anywhere, unsigned
-from ..geometry.scramble import scramble, scramble_columns
+from ..geometry.hashing import hash_columns, hash_values
+from ..inputs.fields import NEEDED, WHOLE, WHOLE_OPTIONAL
+from ..inputs.gas import Detections, Gas, checked, detections, given_anywhere, unsigned
 from ..parallel.ranks import Ranks
+from ..physics.frame import Frame, UnknownUnitsError, require_units
 from ..settings import GAS_SHOCKS, HOST_SHOCKS, Settings, UnitSettings
 from .finder import ThinnedGasError, find_shocks
-from .frame import Frame, UnknownUnitsError, require_units
-
-MOSTLY_SHOCKED = 0.8  # gas of which the host flags more is only what has been kept of a run
+from .thresholds import MOSTLY_SHOCKED
 
 log = logging.getLogger("virgo_inline")
 
@@ -91,8 +90,8 @@ def fingerprint(gas: Gas, source: str | None, ranks: Ranks) -> int:
         gas = checked(gas, WHOLE)
         given = [vars(gas)[name] for name in (*WHOLE[1:], *WHOLE_OPTIONAL) if name in gas.columns]
         columns = [column for values in given for column in values.reshape(len(gas), -1).T]
-        mixed = scramble(scramble_columns(*columns) + unsigned(gas.id))
+        mixed = hash_values(hash_columns(*columns) + unsigned(gas.id))
         mixed = mixed if gas.type is None else mixed[gas.type == 0]
     else:
-        mixed = scramble_columns(gas.mach, gas.position[:, 0]) if len(gas) else np.zeros(1, "u8")
+        mixed = hash_columns(gas.mach, gas.position[:, 0]) if len(gas) else np.zeros(1, "u8")
     return int(ranks.reduce(mixed.sum()) >> np.uint64(11))

@@ -9,11 +9,12 @@ from ..geometry.compiled import kernel
 from ..geometry.spheres import Search, begin_leaf, find_within, point_at, sphere_bounds
 from ..geometry.tree import Tree
 from ..geometry.vectors import dot, offset
-from .flow import NEIGHBOURS
+from .thresholds import FLOW_NEIGHBOURS, LEAST_SHARE
 
 WEIGHT_GRID, VALUE_GRID = 2**8, 2**16
-LEAST_SHARE = 0.04  # of a particle's kernel-weighted surroundings that must have measured a shock
-LEAST_WEIGHT = LEAST_SHARE * 0.4 * NEIGHBOURS * WEIGHT_GRID  # 0.4 is the mean of 1 - r² in a sphere
+LEAST_WEIGHT = (
+    LEAST_SHARE * 0.4 * FLOW_NEIGHBOURS * WEIGHT_GRID
+)  # 0.4 is the mean of 1 - r² in a sphere
 
 
 def spread(tree: Tree, radius: np.ndarray, starts: np.ndarray, values: np.ndarray) -> np.ndarray:

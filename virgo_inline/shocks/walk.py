@@ -11,11 +11,8 @@ from ..geometry.compiled import kernel
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
 from .flow import DOWNSTREAM
+from .thresholds import CORE, EDGE, MOST_STEPS, PREHEATED
 
-MOST_STEPS = 12  # each way: about 3 smoothing lengths of a kernel with 300 neighbours
-EDGE = 0.2  # of the highest compression on the way: where the shock has ended
-CORE = 0.3  # of that: gas with less is in a shock's wings, or falling towards it, and does not walk
-PREHEATED = 1.5  # gas so much hotter than the next upstream has felt a strong shock already
 FAILED = DONE = -1
 
 WALKER = np.dtype(
@@ -60,9 +57,9 @@ def _follow(
     _advance(walkers, side, paths)
     ends, leaving = walkers["end"].copy(), np.flatnonzero(walkers["row"] != DONE)
     if ranks.reduce(len(leaving)):
-        route = numbering.route(ghosts := paths.numbers[walkers["row"][leaving]])
+        route, rows = numbering.locate(paths.numbers[walkers["row"][leaving]])
         arrived = route.send(walkers[leaving])
-        arrived["row"] = route.send(ghosts) - numbering.first
+        arrived["row"] = rows
         ends[leaving] = route.reply(_follow(arrived, side, paths, numbering, ranks))
     return ends
 

@@ -1,0 +1,171 @@
+"""A row for each front, and for each bin of Mach number, in the units of the input.
+
+All is summed where the patches lie, so no rank ever holds a whole front.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..geometry.vectors import dots, shortest, wrapped
+from ..inputs.gas import Detections
+from ..inputs.labels import NO_FRONT, Shocks
+from ..parallel.ranks import Ranks
+from ..parallel.sums import Totals, sum_by_key
+from ..physics.jumps import dissipated_share
+from ..physics.powers import POWERS, kinetic_flux
+from ..store.schemas import FRONT, MACH_BIN
+from .kinds import KINDS
+from .state import middles, tracks_of
+from .thresholds import HEAVIEST, SHARP_RADIUS, SMALL_AREA, SPARSE_SAMPLING
+
+BINS_PER_DECADE = 20
+FINE_BINS = 100  # in each of those, for the percentiles
+
+
+def catalogue(
+    surfaces: tuple[np.ndarray, np.ndarray],
+    shocks: Shocks,
+    height: np.ndarray,
+    tracks: np.ndarray,
+    box: np.ndarray,
+    ranks: Ranks,
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The tables `fronts` and `mach_bins` on rank 0, and the unresolved shocks' totals. Collective.
+
+    `surfaces` are all shocks as patches, and as ELEMENTs. `height` is each particle's above its
+    layer's middle, in smoothing lengths. What is not known is NaN.
+    """
+    rows = np.flatnonzero(shocks.shock_id >= 0)
+    terms = np.ones(len(rows)), shocks.confidence[rows], shocks.mach[rows], height[rows] ** 2
+    counted = sum_by_key(shocks.shock_id[rows, None], np.column_stack(terms).clip(0, 1e3), ranks)
+    counted = ranks.from_first(lambda: counted)
+    ids, (particles, confidence, mach, variance) = counted["key"][:, 0], counted["sums"].T
+    # A front that has won no particle is left out.
+    patches, elements = surfaces
+    patches = patches[np.isin(patches["shock_id"], ids)]
+    elements = elements[np.isin(elements["shock_id"], [NO_FRONT, *ids])]
+    with np.errstate(all="ignore"):  # a frozen model's front may have no patches
+        totals = Totals(np.searchsorted(ids, patches["shock_id"]), len(ids), ranks)
+        fronts = _measured(patches, totals, box)
+        fronts["shock_id"] = ids
+        fronts, unresolved, bins = _distribution(elements, fronts, ranks)
+    hsml, track = fronts["smoothing_length"], tracks_of(tracks, ids)
+    fronts["particles"], fronts["confidence"] = particles, confidence / particles
+    fronts["mach"] = np.where(np.isnan(fronts["mach"]), mach / particles, fronts["mach"])
+    fronts["thickness"] = np.sqrt(12 * variance / particles) * hsml  # of an even layer
+    speed = track["speed"] + dots(track["drift"], fronts["normal"])
+    fronts["speed"] = np.where(track["window"] > 0, speed, np.nan)
+    fronts["is_small"] = ~(fronts["area"] > SMALL_AREA * hsml**2)
+    fronts["is_sharply_curved"] = abs(fronts["curvature_radius"]) < SHARP_RADIUS * hsml
+    fronts["is_sparse"] = particles * hsml**2 < SPARSE_SAMPLING * fronts["area"]
+    sums = {name: unresolved[name].sum() for name in ("area", *POWERS)}
+    facts = {f"unresolved_{name}": None if np.isnan(each) else each for name, each in sums.items()}
+    return {"fronts": fronts[: 0 if ranks.rank else None], "mach_bins": bins}, facts
+
+
+def _means(totals: Totals, weight: np.ndarray, *values: np.ndarray) -> np.ndarray:
+    """Each front's weighted means, over the part of it where each value is known."""
+    known = [weight * np.isfinite(each) for each in values]
+    terms = [part * np.nan_to_num(each) for part, each in zip(known, values, strict=True)]
+    return np.divide(*np.split(totals.sums(*terms, *known), 2))
+
+
+def _sizes(rows: np.ndarray, totals: Totals) -> dict[str, np.ndarray]:
+    """Each front's area and POWERS. Where a host gives no density, the mean flux stands in."""
+    (area,) = totals.sums(rows["area"])
+    fluxes = _means(totals, rows["area"], *(rows[name] / rows["area"] for name in POWERS))
+    return {"area": area} | dict(zip(POWERS, np.where(area > 0, fluxes * area, 0), strict=True))
+
+
+def _measured(patches: np.ndarray, totals: Totals, box: np.ndarray) -> np.ndarray:
+    """Each front's sums, and its means by area."""
+    sizes, means = _sizes(patches, totals), partial(_means, totals, patches["area"])
+    area, speed = sizes["area"], patches["mach"] * patches["sound_speed"]
+    fronts = np.zeros(len(area), FRONT)
+    for name, values in sizes.items():
+        fronts[name] = values
+    columns = {"smoothing_length": patches["smoothing_length"], "shock_speed": speed}
+    columns |= {name: patches[name] for name in ("upstream_density", "curvature", "is_accretion")}
+    averaged = dict(zip(columns, means(*columns.values()), strict=True))
+    fronts["curvature_radius"] = 1 / averaged.pop("curvature")
+    fronts["kind"] = np.take(KINDS, averaged.pop("is_accretion") > 0.5)
+    for name, values in averaged.items():
+        fronts[name] = values
+    # The centre is taken around the mean on a circle, which a periodic box does not disturb.
+    position = middles(patches)
+    angle = position * (2 * np.pi / np.where(box > 0, box, np.inf))
+    sine, cosine, normal = np.split(
+        means(*np.hstack([np.sin(angle), np.cos(angle), patches["normal"]]).T), 3
+    )
+    start = np.arctan2(sine, cosine).T * box / (2 * np.pi)
+    centre = start + means(*shortest(position - start[totals.group], box).T).T
+    fronts["centre"], fronts["normal"] = wrapped(centre, box), normal.T
+    away = np.nan_to_num(shortest(position - centre[totals.group], box))
+    end = totals.farthest(away, np.zeros(centre.shape))
+    for _ in range(2):
+        before, end = end, totals.farthest(away, end)
+    fronts["extent"] = np.where(area > 0, np.sqrt(dots(end - before, end - before)), np.nan)
+    return fronts
+
+
+def _distribution(
+    elements: np.ndarray, fronts: np.ndarray, ranks: Ranks
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The fronts with Mach numbers; the unresolved shocks by kind; and the bins, on rank 0."""
+    count, unresolved = len(fronts), np.zeros(len(KINDS), FRONT)
+    unresolved["shock_id"], unresolved["kind"] = NO_FRONT, KINDS
+    own = np.searchsorted(fronts["shock_id"], elements["shock_id"])
+    front = np.where(elements["shock_id"] < 0, count + elements["is_accretion"], own)
+    totals, fronts = Totals(front, count + len(KINDS), ranks), np.concatenate([fronts, unresolved])
+    sums = _sizes(elements, totals)
+    for name, values in sums.items():
+        fronts[name][count:] = values[count:]
+    fronts["mach"] = _means(totals, elements["area"], elements["mach"])[0]
+
+    names, steps = ("area", "dissipated_power"), BINS_PER_DECADE * FINE_BINS
+    slot = np.floor(steps * np.log10(elements["mach"])).astype(np.int64)
+    # As shares of their front's sums, which are then exact, up to 2^32 in all.
+    terms = np.column_stack([elements[name] / sums[name][front] for name in names])
+    fine = sum_by_key(np.column_stack([front, slot]), 2.0**32 * np.nan_to_num(terms), ranks)
+    (front, slot), shares = fine["key"].T, fine["sums"] / 2.0**32
+    starts = np.searchsorted(front, np.arange(len(fronts) + 1))
+    below = np.r_[0, shares[:, 0].cumsum()]
+    for name, share in (("mach_p10", 0.1), ("mach_p50", 0.5), ("mach_p90", 0.9)):
+        row = np.searchsorted(below[1:], below[starts[:-1]] + share)
+        fronts[name] = np.where(
+            fronts["area"] > 0, 10 ** ((np.r_[slot, 0][row] + 0.5) / steps), np.nan
+        )
+    keys, place = np.unique(
+        np.column_stack([front, slot // FINE_BINS]), axis=0, return_inverse=True
+    )
+    (front, slot), bins = keys.T, np.zeros(len(keys), MACH_BIN)
+    bins["shock_id"], bins["kind"] = fronts["shock_id"][front], fronts["kind"][front]
+    bins["mach_low"], bins["mach_high"] = 10 ** ((slot + np.array([[0], [1]])) / BINS_PER_DECADE)
+    for name, values in zip(names, shares.T, strict=True):
+        bins[name] = np.bincount(place, values, len(bins)) * fronts[name][front]
+    return fronts[:count], fronts[count:], bins[bins["area"] > 0]
+
+
+def rejected_share(gas: Detections, shocks: Shocks, gamma: float, ranks: Ranks) -> float | None:
+    """The share of all detections' dissipation that is clutter's, on rank 0. Collective.
+
+    Clutter has no area to measure, so here every particle counts with its smoothing length squared.
+    """
+    if gas.shock_speed is None or gas.upstream_density is None:
+        return None
+    with np.errstate(all="ignore"):
+        power = dissipated_share(gas.mach, gamma) * np.square(gas.smoothing_length, dtype="f8")
+        power *= kinetic_flux(gas.shock_speed, gas.upstream_density)
+    # Summed apart for each power of two, which is exact over any range.
+    rows = np.flatnonzero(np.isfinite(power) & (power > 0))
+    mantissa, exponent = np.frexp(power[rows])
+    keys = 2 * exponent.astype(np.int64) + (shocks.mach[rows] == 0)
+    sums = sum_by_key(keys[:, None], np.column_stack([mantissa, np.ones(len(rows))]), ranks)
+    if not len(sums):
+        return None
+    (exponent, is_rejected), (mantissa, count) = np.divmod(sums["key"][:, 0], 2), sums["sums"].T
+    highest = exponent[np.searchsorted(count.cumsum(), HEAVIEST * count.sum())]
+    totals = np.ldexp(mantissa, np.minimum(exponent, highest))
+    return float((totals * is_rejected).sum() / totals.sum())

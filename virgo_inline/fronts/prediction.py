@@ -1,0 +1,120 @@
+"""What `classify` uses between refreshes: the model while it is right, and then moved patches."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..geometry.hashing import hash_columns
+from ..inputs.gas import Detections, Gas
+from ..inputs.labels import NO_FRONT, FrontIds, Labels, Shocks
+from ..models.folder import Model
+from ..parallel.domains import bounding_boxes, near_ranks
+from ..parallel.ranks import Ranks
+from ..parallel.route import Route
+from ..parallel.sums import sum_by_key
+from .state import FrontState, reach_of, tracks_of
+from .thresholds import FARTHEST_TRAVEL, LEAST_AGREEMENT, LEAST_RECALL, VOTE_RADIUS
+from .voting import farthest_travel, vote_later
+
+SAMPLE, SAMPLE_VALUES = 2**17, 2**24  # the model is checked on so many particles, or probabilities
+MOST_SHARED_PATCHES = 2**17  # up to here every rank keeps all: 19 MB
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How well a model gives the linked fronts."""
+
+    agreement: float
+    ids: np.ndarray | None  # the front of each of its classes; None if it may not be used
+
+
+def judge(model: Model, gas: Gas, labels: Labels, state: FrontState, ranks: Ranks) -> Verdict:
+    """Apply the model to a sample of each rank's detections, and compare. Collective."""
+    chance = min(SAMPLE, SAMPLE_VALUES / (model.fronts + 1)) / max(ranks.offset(len(gas))[1], 1)
+    rows = np.flatnonzero(hash_columns(gas.mach, gas.normal[:, 0]) / 2.0**64 < chance)
+    guess = model.classifier.predict(gas.position[rows], gas.normal[rows]).shock_id
+    pairs = sum_by_key(
+        np.column_stack([guess, labels.shock_id[rows]]), np.ones((len(rows), 1)), ranks
+    )
+    return ranks.from_first(lambda: _verdict(pairs, model.fronts, state.live_tracks["shock_id"]))
+
+
+def _verdict(pairs: np.ndarray, classes: int, fronts: np.ndarray) -> Verdict:
+    pairs = pairs[np.argsort(pairs["sums"][:, 0], kind="stable")]
+    (guess, linked), count = pairs["key"].T, pairs["sums"][:, 0]
+    ids = np.full(classes + 1, NO_FRONT)
+    for each, front in zip(guess, linked, strict=True):  # the commonest comes last
+        ids[each] = front if each >= 0 else NO_FRONT
+    right, counted = count * (ids[guess] == linked), (guess >= 0) | (linked >= 0)
+    agreement = right[counted].sum() / count[counted].sum() if counted.any() else 1.0
+    slot = np.searchsorted(fronts, linked[linked >= 0])
+    found, total = (np.bincount(slot, each[linked >= 0], len(fronts)) for each in (right, count))
+    is_right = agreement >= LEAST_AGREEMENT and (found > LEAST_RECALL * total).all()
+    return Verdict(round(float(agreement), 4), ids if is_right else None)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Labels one rank's detections at any time, without communication."""
+
+    box: np.ndarray
+    model: Model | None = None
+    model_ids: np.ndarray | None = None
+    state: FrontState | None = None  # with the patches that are near this rank
+    covered: np.ndarray | None = None  # the bounds that those cover; None for everywhere
+
+    @staticmethod
+    def of_model(model: Model | None, box: np.ndarray) -> "Predictor":
+        """The model alone, as before the first refresh and in a frozen run."""
+        return Predictor(box, model, np.r_[np.arange(model.fronts if model else 0), NO_FRONT])
+
+    @staticmethod
+    def of_fronts(state: FrontState, gas: Gas | None, box: np.ndarray, ranks: Ranks) -> "Predictor":
+        """The fronts near all of this rank's `gas`, shocked or not. Collective."""
+        missed = state.tracks["shock_id"][state.tracks["missed_refreshes"] > 0]
+        patches, covered = state.patches[~np.isin(state.patches["shock_id"], missed)], None
+        if ranks.size == 1 or ranks.offset(len(patches))[1] <= MOST_SHARED_PATCHES:
+            patches = ranks.gather_everywhere(patches)
+        else:
+            boxes = bounding_boxes(_corners(gas), ranks)
+            # Once a front has gone further than its own size, old patches say little anyway.
+            reach = reach_of(tracks_of(state.tracks, patches["shock_id"]))
+            pairs = near_ranks(patches["position"], reach, boxes, box)
+            patches, covered = Route(ranks, *pairs).send(patches), boxes[ranks.rank]
+        return Predictor(box, state=replace(state, patches=patches), covered=covered)
+
+    def label(self, gas: Detections, time: float) -> tuple[Shocks, str, float]:
+        """The shocks, what gave them, and the age of that; NaN where it is not known."""
+        shocks, name, age = Shocks.none(len(gas)), "nothing", np.nan
+        if self.state is not None:
+            shocks = vote_later(gas, self.state.patches, self.state.live_tracks, time, self.box)
+            name, age = "references", time - self.state.time
+        may_guess = gas.normal is not None and not self._has_moved(time)
+        if self.model and self.model_ids is not None and may_guess:
+            guess = self.model.classifier.predict(gas.position, gas.normal)
+            shock_id, name = self.model_ids[guess.shock_id], self.model.classifier.name
+            shocks = shocks.named(FrontIds(shock_id, guess.confidence * (shock_id >= 0)), gas)
+            age = np.nan if self.model.time is None else time - self.model.time
+        return shocks, name, age
+
+    def covers(self, gas: Gas) -> bool:
+        """Whether the detections are where this rank's gas was at the refresh."""
+        if self.covered is None:
+            return True
+        inside = near_ranks(gas.position, gas.smoothing_length, self.covered[None], self.box)[1]
+        return len(inside) == len(gas)
+
+    def _has_moved(self, time: float) -> bool:
+        if self.state is None:
+            return False
+        travel, slack = farthest_travel(tracks := self.state.live_tracks, time)
+        return bool((abs(travel) + slack > FARTHEST_TRAVEL * tracks["smoothing_length"]).any())
+
+
+def _corners(gas: Gas | None) -> np.ndarray:
+    """Two opposite corners of a box around all that the gas's particles can reach."""
+    if gas is None or not len(gas):
+        return np.empty((0, 3))
+    margin = 2 * VOTE_RADIUS * np.fmax.reduce(gas.smoothing_length, initial=0)
+    low, high = (each.reduce(gas.position).astype(np.float64) for each in (np.fmin, np.fmax))
+    return np.array([low - margin, high + margin])

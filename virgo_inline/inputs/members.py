@@ -1,0 +1,59 @@
+"""What goes into `output_halos`: a host's particles, with their groups if it has any."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import VirgoError
+from ..geometry.hashing import hash_columns, hash_values
+from ..parallel.ranks import Ranks
+from .gas import checked_column, given_anywhere, unsigned
+
+NO_SUBHALO = 2**30  # OpenGadget3's mark
+
+
+@dataclass(frozen=True)
+class Members:
+    """One rank's particles, of any types. The arrays may be strided views, and are never changed.
+
+    Attributes
+    ----------
+    id : (n,) integers. A particle that is in several groups has a row for each.
+    group : (n,) the host's group numbers; negative is none. Without them, friends-of-friends runs.
+    subhalo : (n,) each one's subhalo's rank in its group; negative, or 2^30 and above, is none
+    type : (n,) Gadget's particle types; without them, all is dark matter
+    position : (n, 3) needed by friends-of-friends; it also gives the haloes' centres
+    mass : (n,) for the haloes' masses, and the mean spacing in a zoom run
+    first_group : the number that stands for halo 0, which is 1 in OpenGadget3
+    no_group : this and all higher numbers are none, as OpenGadget3's TotNgroups + 1; 0 for no such
+    """
+
+    id: np.ndarray
+    group: np.ndarray | None = None
+    subhalo: np.ndarray | None = None
+    type: np.ndarray | None = None
+    position: np.ndarray | None = None
+    mass: np.ndarray | None = None
+    first_group: int = 0
+    no_group: int = 0
+
+    def checked(self, ranks: Ranks) -> "Members":
+        """The same, as arrays of the right shapes. An empty rank may leave any out. Collective."""
+        count, names = np.size(self.id), ("id", "group", "subhalo", "type", "position", "mass")
+        columns = {}
+        for name in given_anywhere(self, names, "the members'", ranks) or names:
+            shape = (count, 3) if name == "position" else (count,)
+            values = getattr(self, name) if count else np.empty(shape, np.int64)
+            whole = name not in ("position", "mass")
+            columns[name] = checked_column(values, f"the members' {name}", shape, whole)
+        if "group" not in columns and "position" not in columns:
+            raise VirgoError("the members need group numbers, or positions to find groups from")
+        ids = unsigned(columns.pop("id"))
+        return Members(ids, **columns, first_group=self.first_group, no_group=self.no_group)
+
+    def checksum(self) -> np.uint64:
+        """A sum that tells inputs apart, in any order of the rows."""
+        mixed = hash_values(unsigned(self.id))
+        if self.position is not None and self.group is None:
+            return (mixed * hash_columns(self.position[:, 0])).sum()
+        return (mixed * (np.asarray(self.group).astype(np.uint64) + np.uint64(1))).sum()

@@ -1,0 +1,1 @@
+"""The jump conditions, cosmic-ray efficiencies, and the units of a comoving run."""

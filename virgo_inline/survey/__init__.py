@@ -1,1 +1,0 @@
-"""Measuring fronts, whatever the thickness and the sampling of their layer."""
