@@ -16,7 +16,7 @@ export OMPI_MCA_rmaps_base_oversubscribe = 1
 export PRTE_MCA_rmaps_default_mapping_policy = :oversubscribe
 export MPIR_CVAR_ENABLE_HEAVY_YIELD = 1
 
-.PHONY: demo install test lint clean
+.PHONY: demo install quick test lint clean
 
 demo: install
 	rm -rf $(DEMO) && mkdir -p $(DEMO)
@@ -34,6 +34,9 @@ $(VENV)/installed: $(SOURCES)
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet -c constraints.txt -e ".[development$(MPI_EXTRA:%=,%)]"
 	touch $@
+
+quick: install
+	$(VENV)/bin/pytest -m "not slow"
 
 test: install
 	$(VENV)/bin/pytest

@@ -98,7 +98,7 @@ def sample_front(
 
 
 def sample_clutter(rng: Rng, seeds: np.ndarray, hsml_at, mach_spread: float, sampling: int):
-    """Lone false detections, and shocklets: small patches with a common normal."""
+    """Lone false detections, and small patches with a common normal."""
     size = np.where(
         rng.random(len(seeds)) < 0.97, 1, np.minimum(8 / rng.random(len(seeds)) ** 0.6, 150)
     ).astype(int)

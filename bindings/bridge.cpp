@@ -67,12 +67,12 @@ py::dict describe(const virgo_setup &given) {
                   "box_size"_a = py::make_tuple(given.box_size[0], given.box_size[1], given.box_size[2]));
 }
 
+// After its count, the struct holds only fields, which Python names by its own table of them.
 py::dict describe(const virgo_gas &given) {
-  return py::dict(VALUE(count), FIELD(id), FIELD(position), FIELD(normal), FIELD(mach),
-                  FIELD(smoothing_length), FIELD(shock_speed), FIELD(upstream_density),
-                  FIELD(obliquity), FIELD(pressure_ratio), FIELD(type), FIELD(velocity),
-                  FIELD(density), FIELD(internal_energy), FIELD(mass), FIELD(magnetic_field),
-                  FIELD(star_formation_rate));
+  py::list fields;
+  for (size_t at = offsetof(virgo_gas, id); at < sizeof given; at += sizeof(virgo_field))
+    fields.append(describe(*reinterpret_cast<const virgo_field *>(reinterpret_cast<const char *>(&given) + at)));
+  return py::dict(VALUE(count), "fields"_a = fields);
 }
 
 py::dict describe(const virgo_labels &given) {

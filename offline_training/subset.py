@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from virgo_inline.fields import NEEDED
 from virgo_inline.geometry.hashing import hash_values
-from virgo_inline.inputs.fields import NEEDED
 from virgo_inline.inputs.gas import Gas
 from virgo_inline.parallel.ranks import Ranks
 

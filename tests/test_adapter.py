@@ -5,6 +5,8 @@ from commands import PROGRAMS, config, run
 
 from virgo_inline import open_run
 
+pytestmark = pytest.mark.slow
+
 STAND_IN = PROGRAMS / "opengadget3"
 BUILDS = [
     "SHOCKFINDER SUBFIND",

@@ -81,6 +81,7 @@ def test_power_of_an_analytic_front(tmp_path, random, depth, layer, scale):
     assert np.quantile(labels.normal[on_front, 2], 0.05) > 0.998
 
 
+@pytest.mark.slow
 def test_unknown_units_are_left_out_and_can_be_given_later(tmp_path, random):
     snapshot = write_hdf5(tmp_path / "snap", smeared(random, 0.4), box=0)
     run("virgo-inline", "label", snapshot, "-o", tmp_path / "run")
@@ -118,6 +119,7 @@ def test_speed_and_a_fading_mach_number_between_refreshes(tmp_path, random):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [0, 1])
 def test_real_blast_waves_have_the_area_of_their_shells(tmp_path, data, number):
     gas = open_snapshot(data / f"hydro/blasts/snap_00{number}.hdf5").read()

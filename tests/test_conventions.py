@@ -64,6 +64,7 @@ def test_p_gadget3s_upstream_density(tmp_path):
     assert open_snapshot(path).read().upstream_density.tolist() == [1, 2, 3, 4]
 
 
+@pytest.mark.slow
 def test_a_missing_field_and_changed_gas_are_named(tmp_path):
     path = write_as("Gadget-4", tmp_path / "snap_000", GAS, A, BOX)
     for _ in range(2):
@@ -79,6 +80,7 @@ def test_a_missing_field_and_changed_gas_are_named(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_hooks_python_command_line_and_replay_agree(tmp_path):
     gas = GAS.apply(lambda values: values.astype("f4").astype("f8"))
     gas = replace(gas, id=GAS.id)
@@ -97,6 +99,7 @@ def test_hooks_python_command_line_and_replay_agree(tmp_path):
         assert exported(tmp_path / name) == exported(tmp_path / "python")
 
 
+@pytest.mark.slow
 def test_training_on_whole_gas(tmp_path):
     path = write_as("SWIFT", tmp_path / "snap_000", GAS, A, BOX)
     assert "Fronts: 1." in run("virgo-train", path, "-o", tmp_path / "model").stdout
@@ -104,6 +107,7 @@ def test_training_on_whole_gas(tmp_path):
     assert open_run(tmp_path / "run").fronts["mach"] == pytest.approx([3], rel=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ranks", [2, 5])
 def test_shocks_do_not_depend_on_how_the_gas_is_spread(ranks):
     run(sys.executable, "-m", "mpi4py", PROGRAMS / "gas_layouts.py", ranks=ranks)

@@ -41,6 +41,7 @@ def close(values):
     return pytest.approx(values, rel=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", TABLE)
 def test_published_efficiencies(model):
     assert efficiencies(model, MACH)[0] == close(TABLE[model][0])

@@ -4,6 +4,7 @@ import re
 import sys
 from dataclasses import fields, is_dataclass
 
+import pytest
 from commands import ROOT, run
 
 from offline_training.settings import TrainSettings
@@ -14,6 +15,7 @@ FILES = {"c": "host.c", "toml": "settings.toml"}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+@pytest.mark.slow
 def test_the_examples_run(tmp_path):
     run("make", "-C", ROOT / "bindings/example", f"HOST={tmp_path}/toy", "HDF5=")
     run("./toy", "--snapshots", ".", "--outputs", 3, "--side", 48, cwd=tmp_path)

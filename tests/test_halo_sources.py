@@ -11,6 +11,8 @@ from scipy.spatial import cKDTree
 
 from virgo_inline import Forest
 
+pytestmark = pytest.mark.slow
+
 HALOS = "virgo-inline", "halos"
 
 

@@ -9,6 +9,8 @@ from commands import PROGRAMS, ROOT, config, exported, run
 from virgo_inline import Forest, Pipeline, Settings, open_run, open_snapshot
 from virgo_inline.settings import UnitSettings
 
+pytestmark = pytest.mark.slow
+
 UNITS = UnitSettings(3.085678e21, 1.989e43, 1e5, hubble=1, comoving=False)
 
 
@@ -79,10 +81,11 @@ def test_hooks_python_and_command_line_agree(tmp_path, build):
     assert len(Forest.read(tmp_path / "hooks").mergers()) == 1
 
 
-def test_a_simulation_imports_nothing_heavy():
-    program = "import sys, virgo_inline.hooks; print(*sys.modules)"
-    heavy = {"h5py", "sklearn", "gpytorch", "matplotlib", "torch", "offline_training"}
-    assert not heavy & set(run(sys.executable, "-c", program).stdout.split())
+def test_no_call_inside_a_host_imports_anything_heavy(tmp_path, model):
+    heavy = {"h5py", "sklearn", "gpytorch", "matplotlib", "offline_training"}
+    for words, unwanted in (([], heavy | {"torch"}), ([model], heavy)):
+        result = run(sys.executable, PROGRAMS / "light_host.py", *words, cwd=tmp_path)
+        assert not unwanted & set(result.stdout.split())
 
 
 def test_a_host_compiled_against_the_first_release_still_runs(tmp_path, model):

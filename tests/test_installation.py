@@ -10,6 +10,8 @@ from commands import ENVIRONMENT, PROGRAMS, ROOT, config, refusal, run
 
 from virgo_inline import open_run
 
+pytestmark = pytest.mark.slow
+
 HOST_OPTIONS = "--side", 48, "--outputs", 1, "--run", "run"
 
 

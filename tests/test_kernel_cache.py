@@ -5,6 +5,8 @@ import sys
 import pytest
 from commands import run
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "limits": "FACTOR = 2",
     "inner": "from virgo_inline.geometry.compiled import inlined\n"

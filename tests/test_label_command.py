@@ -9,6 +9,7 @@ from virgo_inline import Pipeline, Settings, VirgoError
 LABEL = "virgo-inline", "label"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--frozen"], ["--frozen", "--classifier", "knn"]])
 def test_any_rank_count_exports_the_same_files(tmp_path, snapshots, model, options):
     for ranks in (1, 3):
@@ -19,6 +20,7 @@ def test_any_rank_count_exports_the_same_files(tmp_path, snapshots, model, optio
     assert ids_of(blasts(0)[1], exported_labels(tmp_path / "3", 0)[1]) == {0: 0, 1: 1}
 
 
+@pytest.mark.slow
 def test_a_run_is_continued_on_other_ranks(tmp_path, snapshots):
     run(*LABEL, *snapshots, "-o", tmp_path / "whole")
     run(*LABEL, snapshots[0], snapshots[2], "-o", tmp_path / "parts", ranks=2)
@@ -28,6 +30,7 @@ def test_a_run_is_continued_on_other_ranks(tmp_path, snapshots):
     assert exported(tmp_path / "parts") == exported(tmp_path / "whole")
 
 
+@pytest.mark.slow
 def test_a_used_folder_is_refused_and_left_whole(tmp_path, snapshots, model):
     folder = tmp_path / "run"
     run(*LABEL, snapshots[0], "-o", folder)
@@ -47,6 +50,7 @@ def test_a_used_folder_is_refused_and_left_whole(tmp_path, snapshots, model):
     assert exported(folder) == before
 
 
+@pytest.mark.slow
 def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, snapshots, model):
     (tmp_path / "cut_000").write_bytes(snapshots[0].read_bytes()[:9999])
     (shutil.copytree(model, tmp_path / "broken") / "model.json").write_text("{")

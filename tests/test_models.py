@@ -18,6 +18,10 @@ from virgo_inline import Pipeline, Settings
 from virgo_inline.errors import ModelError
 from virgo_inline.settings import FrontSettings
 
+pytestmark = pytest.mark.slow
+
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit")
 
 

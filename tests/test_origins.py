@@ -1,4 +1,4 @@
-"""Fronts joined to haloes, in scenes whose drivers are known; and the report of such a run."""
+"""Fronts joined to haloes, in scenes whose mergers are known; and the report of such a run."""
 
 import json
 import os
@@ -78,6 +78,7 @@ def test_the_export_for_paraview(folder):
     assert {"shock_id", "mach", "normal"} <= {each.get("Name") for each in piece.find("PointData")}
 
 
+@pytest.mark.slow
 def test_the_report(tmp_path, folder):
     run("virgo-inline", "report", folder, "-o", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
@@ -98,6 +99,7 @@ def test_the_report(tmp_path, folder):
     assert ">Output 6, time 6<" in shown.stdout
 
 
+@pytest.mark.slow
 def test_the_report_of_a_run_in_progress_without_fronts_or_haloes(tmp_path, random):
     with Pipeline(run=tmp_path / "run") as pipeline:
         pipeline.output_fronts(0, 0, scene(random)[0])

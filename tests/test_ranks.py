@@ -3,6 +3,8 @@ import sys
 import pytest
 from commands import PROGRAMS, exported, run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("ranks", [2, 3, 4])
 def test_labels_do_not_depend_on_how_the_gas_is_spread(ranks):

@@ -141,6 +141,7 @@ def test_counts_that_contradict_the_size(tmp_path):
         open_snapshot(path)
 
 
+@pytest.mark.slow
 def test_damaged_binary_files_are_refused_under_a_memory_cap(tmp_path):
     assert int(run(sys.executable, PROGRAMS / "fuzz.py", tmp_path).stdout) > 500
 
@@ -187,6 +188,7 @@ def test_a_table_in_another_order_and_bad_ones(tmp_path):
             open_snapshot(path)
 
 
+@pytest.mark.slow
 def test_public_samples(tmp_path, data):
     toy = open_files(data / "formats/GadgetIO.jl/snap_002")
     assert toy.column(0, "position").sum(0) == pytest.approx([193.156545, 199.874295, 206.374774])

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from commands import ROOT, exported, exported_labels, run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def score(monkeypatch):

@@ -13,6 +13,8 @@ from virgo_inline.physics.jumps import dissipated_share
 from virgo_inline.series import label_snapshots
 from virgo_inline.settings import CosmicRaySettings, InputSettings, ShockSettings, UnitSettings
 
+pytestmark = pytest.mark.slow
+
 ERG_PER_SECOND = 6.446e36  # the runs' unit of power
 
 

@@ -40,6 +40,7 @@ def assert_whole(folder):
             assert len([output.table(path.stem) for path in output.path.glob("*.npy")]) >= 4
 
 
+@pytest.mark.slow
 def test_killed_a_hundred_times(tmp_path, random, unbroken):
     expected, seconds = unbroken
     for trial in range(20):
@@ -59,6 +60,7 @@ def test_killed_a_hundred_times(tmp_path, random, unbroken):
         assert exported(folder) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(60 + 20 * KILLS_ON_RANKS)
 def test_killed_on_ever_other_ranks(tmp_path, random, unbroken):
     expected, seconds = unbroken
@@ -71,6 +73,7 @@ def test_killed_on_ever_other_ranks(tmp_path, random, unbroken):
         assert exported(words[-1]) == expected
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_over_500_outputs(tmp_path):
     resident = []
     with Pipeline(run=tmp_path, box_size=60) as pipeline:

@@ -71,6 +71,7 @@ def test_a_split_and_a_merger(tmp_path, random):
     assert events == [(0, "birth", 0, -1), (1, "split", 1, 0), (3, "merger", 1, 0)]
 
 
+@pytest.mark.slow
 def test_classify_follows_fronts_between_refreshes_new_ones_too(model):
     with Pipeline(model=model, box_size=60) as pipeline:
         for time, fronts in enumerate([2, 2, 3, 3]):
@@ -81,6 +82,7 @@ def test_classify_follows_fronts_between_refreshes_new_ones_too(model):
             assert len(ids) == fronts
 
 
+@pytest.mark.slow
 def test_the_run_records_what_served(tmp_path, model):
     with Pipeline(model=model, run=tmp_path, box_size=60) as pipeline:
         gas, truth = blasts(0)
@@ -95,6 +97,7 @@ def test_the_run_records_what_served(tmp_path, model):
     assert records[0]["model"]["agreement"] > 0.98 > records[1]["model"]["agreement"]
 
 
+@pytest.mark.slow
 def test_a_model_loaded_mid_run_serves_under_the_runs_ids(tmp_path, random):
     def at(*radii):
         return scene(random, *(cap(random, 15 + 30 * at, size) for at, size in enumerate(radii)))

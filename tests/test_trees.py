@@ -38,6 +38,7 @@ def rows(folder, name):
     return list(csv.DictReader(io.StringIO(exported(folder / "run")[name].decode())))
 
 
+@pytest.mark.slow
 def test_a_merger_its_rule_and_its_files(tmp_path):
     forest = mined(
         tmp_path, [{0: range(100), 1: range(100, 150)}, {7: range(10, 160), 8: range(900, 940)}]
@@ -133,6 +134,7 @@ def test_opengadget3s_numbers(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_rules_of_three_haloes(tmp_path):
     mined(tmp_path, [{0: range(40)}, {0: range(10, 60)}, {0: range(20, 100)}])
     for ranks in (1, 2):

@@ -8,7 +8,16 @@ AnyPath = str | PathLike[str]
 
 
 class VirgoError(Exception):
-    """Bad input, or a failure that all ranks have been told of."""
+    """Bad input, or a failure that all ranks have been told of.
+
+    Examples
+    --------
+    >>> try:
+    ...     open_run("absent")
+    ... except VirgoError as error:
+    ...     print(error)
+    absent: no such run folder
+    """
 
     status = 1
     agreed = False  # true once every rank is raising this same error

@@ -34,7 +34,7 @@ with _without_thread_pools():
     from mpi4py import MPI
 
     from .errors import VirgoError, explain
-    from .inputs.fields import FIELDS, NEEDED, PLACE
+    from .fields import FIELDS, NEEDED, PLACE
     from .inputs.gas import Gas
     from .inputs.labels import Labels
     from .inputs.members import Members
@@ -127,7 +127,7 @@ def _views(struct: str, fields: Struct, count: int, needed: Sequence[str]) -> St
 
 
 def _gas_and_labels(gas: Struct, labels: Struct) -> tuple[Gas, Labels]:
-    count = _count("gas", gas)
+    count, gas = _count("gas", gas), dict(zip(FIELDS, gas["fields"], strict=True))
     has_finder = gas["mach"][0] or gas["normal"][0]
     columns = _views("gas", gas, count, NEEDED if has_finder else PLACE)
     return Gas(**columns), Labels.wanted(**_views("labels", labels, count, []))

@@ -30,20 +30,36 @@ log = logging.getLogger("virgo_inline")
 
 
 class Pipeline:
-    """Labels the gas of one run. Making it and all methods but `classify` are collective.
+    """Finds the shocks, fronts and haloes of one run.
 
-    A collective call that fails raises the same `VirgoError` on all ranks, and changes nothing.
-    Calls that label return new arrays, or fill those of `out` that are not None.
+    Making it and all methods but `classify` are collective: every rank must call them. A collective
+    call that fails raises the same `VirgoError` on all ranks, and changes nothing.
 
     Parameters
     ----------
-    comm : an mpi4py communicator; None for one process without MPI
-    model : a folder written by `virgo-train`; only a frozen run must have one
-    run : the folder that outputs go to; made, or continued
-    box_size : one periodic side or three; 0 for an open direction
-    settings : a `Settings`, or the path of a TOML file
-    efficiency : the user's own function for cosmic rays; see docs/cosmic-rays.md
-    fronts : False for haloes alone, which leaves the fronts of the run folder unread
+    comm : mpi4py communicator, optional
+        The ranks that share the gas. Without it, this is one process and needs no MPI.
+    model : path, optional
+        A folder written by `virgo-train`. Only a frozen run must have one.
+    run : path, optional
+        The folder that outputs go to. It is made, or continued.
+    box_size : float or three floats
+        The periodic sides, in the unit of the positions. 0 is an open direction.
+    settings : Settings or path, optional
+        The settings, or a TOML file that holds them.
+    efficiency : callable, optional
+        Your own function for cosmic-ray efficiencies; see docs/cosmic-rays.md.
+    fronts : bool
+        False is for haloes alone, and leaves the fronts of the run folder unread.
+    units : UnitSettings, optional
+        What the host knows of its units. That counts over the settings.
+
+    Examples
+    --------
+    >>> with Pipeline(run="example", box_size=60) as pipeline:
+    ...     labels = pipeline.output_fronts(0, 0.0, gas)
+    >>> np.unique(labels.shock_id).tolist()
+    [-1, 0, 1]
     """
 
     def __init__(
@@ -94,19 +110,55 @@ class Pipeline:
         self.ranks.close()
 
     def load_model(self, model: AnyPath) -> None:
-        """Take up a newly trained model. Front IDs stay as they are."""
+        """Take up a newly trained model. Front IDs stay as they are.
+
+        Parameters
+        ----------
+        model : path
+            A folder written by `virgo-train`. After a failure, the earlier model stays.
+        """
         with self.ranks.together():
             self._dump.write("load_model", model=model)
             self._fronts.load_model(self.ranks.from_first(lambda: model))
 
     def classify(self, time: float, gas: Gas, out: Labels | None = None) -> Labels:
-        """Label this rank's gas by the fronts of the last refresh, without communication."""
+        """Label this rank's gas by the fronts of the last refresh, without communication.
+
+        Parameters
+        ----------
+        time : float
+            The host's time, which is the scale factor in a comoving run.
+        gas : Gas
+            All of this rank's gas.
+        out : Labels, optional
+            Arrays to fill, from `Labels.wanted`. By default, new ones are made.
+
+        Returns
+        -------
+        Labels
+            A row for each particle of `gas`.
+        """
         self._dump.write("classify", gas, time=time)
         self._fronts.classify(float(time), gas, out := _room(gas, out))
         return out
 
     def refresh(self, time: float, gas: Gas, out: Labels | None = None) -> Labels:
-        """Find and track the fronts in all ranks' gas, and renew what `classify` uses."""
+        """Find and track the fronts in all ranks' gas, and renew what `classify` uses.
+
+        Parameters
+        ----------
+        time : float
+            The host's time, which is the scale factor in a comoving run.
+        gas : Gas
+            All of this rank's gas.
+        out : Labels, optional
+            Arrays to fill, from `Labels.wanted`. By default, new ones are made.
+
+        Returns
+        -------
+        Labels
+            A row for each particle of `gas`.
+        """
         with self.ranks.together():
             self._dump.write("refresh", gas, time=time)
             self.ranks.require_same(time, "the time")
@@ -116,7 +168,24 @@ class Pipeline:
     def output_fronts(
         self, number: int, time: float, gas: Gas, out: Labels | None = None
     ) -> Labels:
-        """Refresh, measure the fronts, and write output `number` to the run folder."""
+        """Refresh, measure the fronts, and write output `number` to the run folder.
+
+        Parameters
+        ----------
+        number : int
+            The output's number. One that was written before is replaced, and later ones move aside.
+        time : float
+            The host's time, which is the scale factor in a comoving run.
+        gas : Gas
+            All of this rank's gas.
+        out : Labels, optional
+            Arrays to fill, from `Labels.wanted`. By default, new ones are made.
+
+        Returns
+        -------
+        Labels
+            A row for each particle of `gas`.
+        """
         with self.ranks.together():
             self._dump.write("output_fronts", gas, number=number, time=time)
             _, output = self._begin(number, time)
@@ -126,7 +195,17 @@ class Pipeline:
             return out
 
     def output_halos(self, number: int, time: float, members: Members | Memberships) -> None:
-        """Write which haloes the particles are in, and link those to the haloes before them."""
+        """Write which haloes the particles are in, and link those to the haloes before them.
+
+        Parameters
+        ----------
+        number : int
+            The output's number. One that was written before is replaced, and later ones move aside.
+        time : float
+            The host's time, which is the scale factor in a comoving run.
+        members : Members
+            All of this rank's particles, with group numbers or with positions to find groups from.
+        """
         with self.ranks.together():
             if isinstance(members, Members):
                 self._dump.write("output_halos", members, number=number, time=time)

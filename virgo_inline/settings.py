@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .errors import AnyPath, about
-from .toml import Checked, fill, read_table, setting
+from .fields import FIELDS
+from .toml import Checked, Section, fill, read_table, setting
 
 CLASSIFIERS = ("svdkl", "knn")
 SHOCK_SOURCES = GAS_SHOCKS, HOST_SHOCKS = "gas", "host"
@@ -23,7 +24,19 @@ EFFICIENCY_MODELS = (
 
 @dataclass(frozen=True)
 class FrontSettings(Checked):
-    """How the model is applied."""
+    """How the model is applied.
+
+    Parameters
+    ----------
+    frozen : apply the model alone, without linking or tracking
+    classifier : "svdkl" or "knn"; "auto" falls back from the one to the other
+    engine : "torchscript", or "numpy" to spare loading PyTorch
+
+    Examples
+    --------
+    >>> FrontSettings(classifier="KNN").classifier
+    'knn'
+    """
 
     frozen: bool = setting(False)
     classifier: str = setting("auto", among=("auto", *CLASSIFIERS))
@@ -32,7 +45,19 @@ class FrontSettings(Checked):
 
 @dataclass(frozen=True)
 class ShockSettings(Checked):
-    """Where shocks come from, and what finding them assumes of the gas."""
+    """Where shocks come from, and what finding them assumes of the gas.
+
+    Parameters
+    ----------
+    source : "gas" or "host"; "auto" takes the gas wherever it is whole
+    temperature_floor : in K; by default 10⁴ in a comoving run, and otherwise 0
+    molecular_weight : in proton masses, for temperatures
+
+    Examples
+    --------
+    >>> ShockSettings(temperature_floor=0).source
+    'auto'
+    """
 
     source: str = setting("auto", among=("auto", *SHOCK_SOURCES))
     temperature_floor: float | None = setting(None, kind=float)
@@ -41,7 +66,18 @@ class ShockSettings(Checked):
 
 @dataclass(frozen=True)
 class LinkingSettings(Checked):
-    """What counts as a front."""
+    """What counts as a front.
+
+    Parameters
+    ----------
+    min_area : of the smallest front, in smoothing lengths squared
+    valley : two fronts stay apart where Mach - 1 between them is under this share of theirs
+
+    Examples
+    --------
+    >>> LinkingSettings(min_area=100).valley
+    0.5
+    """
 
     min_area: float = setting(35.0, low=1)
     valley: float = setting(0.5, high=1)
@@ -49,7 +85,24 @@ class LinkingSettings(Checked):
 
 @dataclass(frozen=True)
 class HaloSettings(Checked):
-    """How haloes are found, and linked into trees."""
+    """How haloes are found, and linked into trees.
+
+    Parameters
+    ----------
+    finder : "catalogue" takes the input's groups where it has any; "fof" always finds them
+    linking_length, spacing : in mean spacings; and that spacing, in the unit of the positions
+    min_size, min_shared : the particles that a group needs, and that a rule does
+    objects : "both", or only SUBFIND's "groups" or "subhalos"
+    max_gap : the outputs that a link may skip
+    main_progenitor : by "merit", or by the "count" of shared particles
+    containment : the share of a subhalo that its host halo holds
+    generations : whether to match gas whose ID has changed by star formation
+
+    Examples
+    --------
+    >>> HaloSettings(finder="fof").linking_length
+    0.2
+    """
 
     finder: str = setting("catalogue", among=FINDERS)
     linking_length: float = setting(0.2, low=1e-6, high=10)
@@ -65,7 +118,22 @@ class HaloSettings(Checked):
 
 @dataclass(frozen=True)
 class CosmicRaySettings(Checked):
-    """How much of a front's energy goes to cosmic rays."""
+    """How much of a front's energy goes to cosmic rays.
+
+    Parameters
+    ----------
+    model, constant : a published fit; and the efficiency of the model "constant"
+    function : your own, as "module:name"
+    electron_ratio : the electrons' efficiency over the protons'
+    share_of : whether an efficiency is a share of the "dissipated" or the "kinetic" flux
+    obliquity : whether to use that where it is known
+    adiabatic_index : of the gas
+
+    Examples
+    --------
+    >>> CosmicRaySettings(model="ryu_2019").share_of
+    'dissipated'
+    """
 
     model: str = setting(EFFICIENCY_MODELS[0], among=EFFICIENCY_MODELS)
     function: str = setting("")
@@ -78,7 +146,19 @@ class CosmicRaySettings(Checked):
 
 @dataclass(frozen=True)
 class UnitSettings(Checked):
-    """What the input's numbers mean, where its files do not say. 0 is not known."""
+    """What the input's numbers mean, where its files do not say. 0 is not known.
+
+    Parameters
+    ----------
+    length_in_cm, mass_in_g, velocity_in_cm_per_s : the first two are then divided by `hubble`
+    hubble, omega_matter, omega_lambda, omega_baryon : little h, and today's densities
+    comoving : whether the time is the scale factor
+
+    Examples
+    --------
+    >>> UnitSettings(length_in_cm=3.085678e21, comoving=True).known
+    {'length_in_cm': 3.0857e+21, 'comoving': True}
+    """
 
     length_in_cm: float = setting(0.0)
     mass_in_g: float = setting(0.0)
@@ -103,27 +183,34 @@ class UnitSettings(Checked):
         return replace(self, **known)
 
 
+def _with_field_names(kind: type[Section]) -> type[Section]:
+    """Add a setting for each field of the gas: what the files call it."""
+    for name, field in FIELDS.items():
+        if field.by_host or field.by_gas:
+            kind.__annotations__[name] = str
+            setattr(kind, name, setting(""))
+    return kind
+
+
 @dataclass(frozen=True)
+@_with_field_names
 class InputSettings(Checked):
-    """What snapshot files do not say of themselves, or call by other names."""
+    """What snapshot files do not say of themselves, or call by other names.
+
+    Parameters
+    ----------
+    box_size : one side or three, in place of the header's
+    blocks : for format 1 without INFO, every block after the header
+    id, position, mach and each other field of `Gas` : another name for its dataset or block
+
+    Examples
+    --------
+    >>> InputSettings(mach="MSON").names
+    {'mach': 'MSON'}
+    """
 
     box_size: tuple[float, ...] = setting((), kind=float)
     blocks: tuple[str, ...] = setting((), kind=str)
-    id: str = setting("")
-    position: str = setting("")
-    normal: str = setting("")
-    mach: str = setting("")
-    smoothing_length: str = setting("")
-    shock_speed: str = setting("")
-    upstream_density: str = setting("")
-    obliquity: str = setting("")
-    pressure_ratio: str = setting("")
-    velocity: str = setting("")
-    density: str = setting("")
-    internal_energy: str = setting("")
-    mass: str = setting("")
-    magnetic_field: str = setting("")
-    star_formation_rate: str = setting("")
 
     @property
     def names(self) -> dict[str, str]:
@@ -133,14 +220,35 @@ class InputSettings(Checked):
 
 @dataclass(frozen=True)
 class DebugSettings(Checked):
-    """Where to keep a run's calls, for `virgo-inline replay`."""
+    """Where to keep a run's calls, for `virgo-inline replay`.
+
+    Parameters
+    ----------
+    dump : a folder; by default, nothing is kept
+
+    Examples
+    --------
+    >>> DebugSettings(dump="calls").dump
+    'calls'
+    """
 
     dump: str = setting("")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """All that a `Pipeline` can be told."""
+    """All that a `Pipeline` can be told.
+
+    Parameters
+    ----------
+    fronts, linking, halos, cosmic_rays, units, input, debug, shocks : the tables of a TOML file
+
+    Examples
+    --------
+    >>> settings = Settings(shocks=ShockSettings(source="host"))
+    >>> settings.linking.min_area
+    35.0
+    """
 
     fronts: FrontSettings = FrontSettings()
     linking: LinkingSettings = LinkingSettings()

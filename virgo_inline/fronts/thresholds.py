@@ -11,7 +11,7 @@ MEMBER_HEIGHT = 0.7  # in h, along the normal: a patch lies within one layer
 MEMBER_MACH_RATIO = 1.5  # of our finder's Mach numbers; a host's fall far more across the layer
 FEWEST_MEMBERS = 4  # particles: fewer give no normal to speak of
 LEAST_COVER = 1e-3  # in h²: gas behind a shock has no area, and means by area need some
-# Per e-fold of distance. The last are far coarser than rounding errors; the first settle their ties.
+# Per e-fold of distance. The last are far coarser than rounding; the first settle their ties.
 SPACING_STEPS = (2048, 64)
 HIGHEST_STRENGTH = 1000.0  # keeps sums exact, whatever Mach number a finder reports
 LEAST_STRENGTH = 1e-3  # keeps its logarithm finite

@@ -7,10 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import VirgoError
-from ..parallel.ranks import Ranks
-from ..settings import UnitSettings
-from ..tables import joined_rows
-from .fields import (
+from ..fields import (
     FIELDS,
     FINITE,
     NEEDED,
@@ -21,6 +18,9 @@ from .fields import (
     WHOLE,
     WHOLE_OPTIONAL,
 )
+from ..parallel.ranks import Ranks
+from ..settings import UnitSettings
+from ..tables import joined_rows
 
 UNIT_TOLERANCE = 1e-3  # normals within this of unit length are taken as they are
 ABSENT: Any = None  # the default of a field that one of the two kinds of input must have
@@ -51,6 +51,21 @@ class Gas:
     magnetic_field : (n, 3) in any unit, for the obliquity
     star_formation_rate : (n,) gas with a rate above 0 is in no shock
     units : what the gas's own file says of its units, which then need not be in the settings
+
+    Examples
+    --------
+    >>> ones = np.ones(1000)
+    >>> gas = Gas(
+    ...     id=np.arange(1000),
+    ...     position=np.indices((10, 10, 10)).reshape(3, -1).T,
+    ...     smoothing_length=2.5 * ones,
+    ...     velocity=np.zeros((1000, 3)),
+    ...     density=ones,
+    ...     internal_energy=ones,
+    ...     mass=ones,
+    ... )
+    >>> len(gas.take(gas.position[:, 0] < 5))
+    500
     """
 
     id: np.ndarray
@@ -94,7 +109,7 @@ class Gas:
     @staticmethod
     def empty(names: Iterable[str]) -> "Gas":
         """No particles, with some fields."""
-        return Gas.of({name: FIELDS[name].empty() for name in names})
+        return Gas.of({name: zeros_of(name, 0) for name in names})
 
     @staticmethod
     def of(columns: Mapping[str, Any]) -> "Gas":
@@ -123,6 +138,13 @@ class Detections(Gas):
     """
 
     area: np.ndarray | None = None
+
+
+def zeros_of(name: str, count: int) -> np.ndarray:
+    """A field of some particles, filled with 0."""
+    return np.zeros(
+        (count, *FIELDS[name].shape), np.uint64 if FIELDS[name].is_whole else np.float32
+    )
 
 
 def given_anywhere(record: Any, names: Sequence[str], what: str, ranks: Ranks) -> list[str]:

@@ -85,6 +85,16 @@ class Labels(Shocks):
     upstream_temperature, downstream_temperature : (n,) in K
     proton_efficiency, electron_efficiency : (n,)
     obliquity : (n,) the angle between the upstream magnetic field and the normal, in radians
+
+    Examples
+    --------
+    To have a call fill an array of your own, and nothing else, give it as `out`:
+
+    >>> efficiency = np.zeros(len(gas), np.float32)
+    >>> with Pipeline(box_size=60) as pipeline:
+    ...     _ = pipeline.refresh(0.0, gas, out=Labels.wanted(proton_efficiency=efficiency))
+    >>> print(f"{efficiency.max():.2f}")
+    0.01
     """
 
     proton_efficiency: np.ndarray

@@ -26,6 +26,16 @@ class Members:
     mass : (n,) for the haloes' masses, and the mean spacing in a zoom run
     first_group : the number that stands for halo 0, which is 1 in OpenGadget3
     no_group : this and all higher numbers are none, as OpenGadget3's TotNgroups + 1; 0 for no such
+
+    Examples
+    --------
+    Three particles are in group 0, and one is in none:
+
+    >>> members = Members(id=np.arange(4), group=np.array([0, 0, 0, -1]))
+    >>> with Pipeline(run="with_halos") as pipeline:
+    ...     pipeline.output_halos(0, 1.0, members)
+    >>> open_run("with_halos").forest.halos["particles"].tolist()
+    [3]
     """
 
     id: np.ndarray

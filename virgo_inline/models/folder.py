@@ -25,7 +25,7 @@ log = logging.getLogger("virgo_inline")
 
 @dataclass(frozen=True)
 class Model:
-    """A loaded model: the classifier that serves, and what it was trained on."""
+    """A loaded model: the classifier that is used, and what it was trained on."""
 
     classifier: Classifier
     fronts: int

@@ -99,7 +99,7 @@ class Ranks:
         return pickle.loads(packed.data) if self.rank else result
 
     def fill_cache(self, warm_up: Callable[[], object]) -> None:
-        """Compile kernels by a rehearsal, unless this rank is alone and so has no one to race."""
+        """Compile kernels by a small trial, unless this rank is alone and has no one to race."""
         if self.size > 1:
             self.first_then_rest(warm_up)
 

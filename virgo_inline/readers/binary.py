@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from ..errors import VirgoError
-from ..inputs.fields import FIELDS
+from ..fields import FIELDS
 from ..inputs.gas import box_sides
 from ..inputs.particle_types import GAS
 from ..settings import InputSettings

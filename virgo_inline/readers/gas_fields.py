@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..inputs.fields import FIELDS, WHOLE
-from ..inputs.gas import Gas
+from ..fields import WHOLE
+from ..inputs.gas import Gas, zeros_of
 from ..inputs.particle_types import GAS
 from .part import Part
 
@@ -25,9 +25,7 @@ def read_gas(part: Part, fields: list[str], start: int, stop: int) -> Gas:
     for name in set(part.header.factors) & set(columns):
         columns[name] = columns[name] * part.header.factors[name]
     for name in set(fields) - set(stored):
-        value = _common_mass(part) if name == "mass" else 0
-        kind = FIELDS[name].empty().dtype
-        columns[name] = np.full((stop - start, *FIELDS[name].shape), value, kind)
+        columns[name] = zeros_of(name, stop - start) + (_common_mass(part) if name == "mass" else 0)
     if "smoothing_length" not in stored and "density" in stored:
         with np.errstate(all="ignore"):  # a bad mass or density is named later
             volume = CELL_NEIGHBOURS * columns["mass"].astype(np.float64) / columns["density"]

@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 
 from ..errors import VirgoError, last_line
-from ..inputs.fields import FIELDS
+from ..fields import FIELDS
 from ..settings import InputSettings
 from .conventions import Conventions
 from .part import VECTORS, Header

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..inputs.fields import FIELDS
+from ..fields import FIELDS
 
 VECTORS = [name for name, each in FIELDS.items() if each.shape]
 VECTORS += ["group_position", "subhalo_position"]

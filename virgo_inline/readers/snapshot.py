@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import AnyPath, VirgoError, about
-from ..inputs.fields import FIELDS, NEEDED, OPTIONAL, WHOLE, WHOLE_OPTIONAL
+from ..fields import FIELDS, NEEDED, OPTIONAL, WHOLE, WHOLE_OPTIONAL
 from ..inputs.gas import Gas, box_sides, detections
 from ..inputs.particle_types import GAS
 from ..parallel.ranks import share
@@ -40,6 +40,12 @@ class Snapshot:
     path : as it was given
     number, time : None where the name or the header gives none
     box : (3,) sides; 0 where open
+
+    Examples
+    --------
+    >>> snapshot = open_snapshot("snap_000.hdf5")
+    >>> len(snapshot.read(0, 2)) + len(snapshot.read(1, 2)) == snapshot.count()
+    True
     """
 
     path: str
@@ -96,7 +102,13 @@ class Snapshot:
         return not any(lacks_for_finder(part) for part in self.parts if part.header.count(GAS))
 
     def read(self, rank: int = 0, ranks: int = 1) -> Gas:
-        """Read one of `ranks` equal shares of the gas, in Gadget's conventions, with its units."""
+        """Read one of `ranks` equal shares of the gas, in Gadget's conventions, with its units.
+
+        Parameters
+        ----------
+        rank, ranks : int
+            Which share, from 0, and how many there are. By default, all is read.
+        """
         fields = self._host_fields()
         if self.has_whole_gas:
             fields += [*WHOLE, *(each for each in WHOLE_OPTIONAL if self.has(GAS, each))]
@@ -156,7 +168,26 @@ class Snapshot:
 
 
 def open_snapshot(path: AnyPath, settings: Settings | None = None) -> Snapshot:
-    """Open a snapshot of gas by its file, any part, its base name or its snapdir."""
+    """Open a snapshot of gas by its file, any part, its base name or its snapdir.
+
+    Parameters
+    ----------
+    path : path
+        An HDF5, format 1, format 2 or text file; see docs/labelling.md.
+    settings : Settings, optional
+        Its `input` gives a box or other names of datasets, and its `shocks` the fields needed.
+
+    Returns
+    -------
+    Snapshot
+        The checked files. No particle has been read yet.
+
+    Examples
+    --------
+    >>> snapshot = open_snapshot("snap_000.hdf5")
+    >>> snapshot.number, snapshot.box.tolist()
+    (0, [60.0, 60.0, 60.0])
+    """
     snapshot = open_files(path, settings)
     if snapshot.is_catalogue and snapshot.kinds:
         raise VirgoError(f"{path}: is a halo catalogue, or a snapshot without positions")

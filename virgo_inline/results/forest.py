@@ -16,6 +16,8 @@ from ..tables import extended, table
 class Forest:
     """The trees of a run. Haloes point to each other by their rows in `halos`; -1 is none.
 
+    Masses and positions are in the units of the halo finder.
+
     Attributes
     ----------
     halos : `output`, `time`, `id`, `level`, `particles`, `mass`, `position`, `host`,
@@ -23,6 +25,14 @@ class Forest:
     rules : `earlier` and `later` halo, `shared`, `support`, `confidence` (from earlier to later),
         `reverse_confidence`, `lift`, `merit`, and whether the rule `is_link` and `is_main`
     outputs : `number`, `time` and `transactions`
+
+    Examples
+    --------
+    >>> forest = Forest.read("run")
+    >>> forest.halos["particles"][forest.main_branch(forest.row(output=2))].tolist()
+    [400, 250, 250]
+    >>> forest.mergers()["mass_ratio"].tolist()
+    [0.6]
     """
 
     halos: np.ndarray

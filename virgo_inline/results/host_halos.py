@@ -1,4 +1,4 @@
-"""Which halo each front belongs to."""
+"""Which halo each front belongs to: its host halo."""
 
 from typing import NamedTuple
 

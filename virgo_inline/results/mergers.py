@@ -15,7 +15,7 @@ LEAST_OVERLAP, CLEAR_LEAD = 0.1, 2.0
 
 
 def major_mergers(forest: Forest) -> np.ndarray:
-    """The mergers that can drive a front, with what `choose_driver` needs of each."""
+    """The mergers that can launch a front, with what `choose_merger` needs of each."""
     mergers, halos = forest.mergers(), forest.halos
     is_outermost = (halos["host"][mergers["halo"]] < 0) & (halos["host"][mergers["main"]] < 0)
     mergers = mergers[is_outermost & (mergers["mass_ratio"] >= LEAST_RATIO)]

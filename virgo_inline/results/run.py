@@ -31,7 +31,21 @@ from .physical import mean_density, physical_columns
 
 
 def open_run(path: AnyPath, settings: Settings | AnyPath | None = None) -> "Run":
-    """Open the outputs that are finished. Units that `settings` give replace the stored ones."""
+    """Open the outputs that are finished. Units that `settings` give replace the stored ones.
+
+    Parameters
+    ----------
+    path : path
+        A run folder. It may still be being written.
+    settings : Settings or path, optional
+        Only its `units` are used.
+
+    Examples
+    --------
+    >>> run = open_run("run")
+    >>> run.numbers()
+    [0, 1, 2]
+    """
     manifest = read_manifest(path)
     outputs = {kind: finished_outputs(path, kind) for kind in KINDS}
     if not any(outputs.values()):
@@ -41,11 +55,23 @@ def open_run(path: AnyPath, settings: Settings | AnyPath | None = None) -> "Run"
 
 @dataclass(frozen=True)
 class Run:
-    """Tables are NumPy structured arrays.
+    """The outputs of a run folder, as NumPy structured arrays. `open_run` makes it.
+
+    Columns with a unit in their name are physical, and the others are in the units of the input.
+    docs/formats.md explains each. A `number` is an output's, and a `kind` is "fronts" or "halos".
 
     Attributes
     ----------
     left_out : for each column that the tables read so far lack, what it would need
+
+    Examples
+    --------
+    >>> run = open_run("run")
+    >>> last = run.fronts[run.fronts["output"] == 2]
+    >>> last["mach"].round(1).tolist()
+    [3.0, 3.0, 3.0]
+    >>> bool((run.labels(2)["shock_id"] == 0).sum() == last["particles"][0])
+    True
     """
 
     path: AnyPath

@@ -14,10 +14,23 @@ ROUNDING = 1e-12  # so that 40% of 10 is 4, and 4 of 5 is 80%
 
 @dataclass(frozen=True)
 class Thresholds(Checked):
-    """Which rules are wanted. Values equal to a threshold pass it.
+    """Which association rules are wanted. Values equal to a threshold pass it.
 
-    `max_length` counts the items on both sides, and 0 is any. Over `limit` itemsets or rules
-    are refused.
+    Parameters
+    ----------
+    min_support, min_count : float, int
+        The share and the number of transactions that must hold all of a rule's items.
+    min_confidence : float
+        The share of those with the antecedent that must hold the consequent too.
+    max_length : int
+        The most items on both sides together. 0 is any number.
+    limit : int
+        More itemsets or rules than this are refused.
+
+    Examples
+    --------
+    >>> Thresholds(min_support=0.4).min_confidence
+    0.8
     """
 
     min_support: float = setting(0.0, high=1)
@@ -43,7 +56,26 @@ def mine_rules(
     thresholds: Thresholds = Thresholds(),
     weights: Iterable[int] | None = None,
 ) -> list[Rule]:
-    """All rules that reach the thresholds. A weight is how often a transaction occurs."""
+    """Find all association rules that reach the thresholds, by FP-growth.
+
+    Parameters
+    ----------
+    transactions : iterable of iterables
+        The items of each transaction, which may be anything hashable.
+    thresholds : Thresholds
+    weights : iterable of int, optional
+        How often each transaction occurs. By default, once.
+
+    Returns
+    -------
+    list of Rule
+
+    Examples
+    --------
+    >>> (rule,) = mine_rules(["ab", "ab", "b"], Thresholds(min_confidence=0.9))
+    >>> set(rule.antecedent), set(rule.consequent), rule.shared
+    ({'a'}, {'b'}, 2)
+    """
     baskets, distinct = [frozenset(each) for each in transactions], Counter[frozenset]()
     for basket, weight in zip(
         baskets, [1] * len(baskets) if weights is None else weights, strict=True

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import VirgoError
+from ..fields import NEEDED, WHOLE, WHOLE_OPTIONAL
 from ..geometry.hashing import hash_columns, hash_values
-from ..inputs.fields import NEEDED, WHOLE, WHOLE_OPTIONAL
 from ..inputs.gas import Detections, Gas, checked, detections, given_anywhere, unsigned
 from ..parallel.ranks import Ranks
 from ..physics.frame import Frame, UnknownUnitsError, require_units

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import AnyPath, about, explain
-from ..inputs.fields import FIELDS
+from ..fields import FIELDS
 from ..inputs.gas import Gas
 from ..inputs.members import Members
 from ..parallel.ranks import Ranks

@@ -1,8 +1,9 @@
-"""What each field of the gas is: its shape, who needs it, and what files call it."""
+"""What each field of the gas is: its shape, who needs it, and what files call it.
+
+The readers, the checks, the settings and the hooks all go by this table.
+"""
 
 from typing import NamedTuple
-
-import numpy as np
 
 FINITE, NOT_NEGATIVE, POSITIVE = "finite", "0 or above", "above 0"
 VECTOR = (3,)
@@ -25,10 +26,6 @@ class Field(NamedTuple):
     shape: tuple[int, ...] = ()
     values: str = ""
     is_whole: bool = False
-
-    def empty(self) -> np.ndarray:
-        """The field of no particles."""
-        return np.empty((0, *self.shape), np.uint64 if self.is_whole else np.float32)
 
 
 # In the order of `Gas`, and of `virgo_gas` in C and Fortran. SWIFT's names are the plural ones.
