@@ -11,6 +11,7 @@ from virgo_inline.errors import AnyPath, VirgoError, about
 from virgo_inline.models.folder import FORMAT, MANIFEST, VERSION, ModelFolder
 from virgo_inline.models.forward import Arrays
 from virgo_inline.storage import staged, write_durably, write_json
+from virgo_inline.store.folder import require_outside_runs
 
 ARRAY_FILES = ("region", "svdkl", "knn")
 
@@ -19,6 +20,7 @@ def check_target(path: AnyPath, overwrite: bool) -> None:
     """Refuse to write over anything but nothing, or a model that we were asked to replace."""
     target = Path(path)
     with about(path):
+        require_outside_runs(target.resolve())
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             if not (target / MANIFEST).is_file():
                 raise VirgoError("exists, and is not a model folder; choose another name")

@@ -18,11 +18,14 @@ class Subset:
     ----------
     gas, front : the particles, and each one's front or -1
     rejected : particles set aside before labelling; they teach "no front", and are never tested on
+    hsml, length_in_cm : the snapshot's typical smoothing length, and its unit where that is known
     """
 
     gas: Gas
     front: np.ndarray
     rejected: Gas
+    hsml: float | None = None
+    length_in_cm: float | None = None
 
 
 def raw_rows(gas: Gas) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from virgo_inline.errors import AnyPath, VirgoError, about_input
+from virgo_inline.models.folder import typical_hsml
 from virgo_inline.parallel.ranks import Ranks
 from virgo_inline.readers.snapshot import Snapshot, open_snapshot
 from virgo_inline.series import read_for
@@ -67,11 +68,16 @@ def label_subset(
                 f"none of its {source.count()} gas particles is in a shock"
             )
         if settings.labeler == "surface":
-            return label_by_surface(gas, origin.frame, source.box, settings, runtime.linking, ranks)
-        from .kernel_labeler import label_by_kernel  # scikit-learn takes a second to load
+            subset = label_by_surface(
+                gas, origin.frame, source.box, settings, runtime.linking, ranks
+            )
+        else:
+            from .kernel_labeler import label_by_kernel  # scikit-learn takes a second to load
 
-        with threadpool_limits(1):
-            return label_by_kernel(gas, source.box, settings, ranks)
+            with threadpool_limits(1):
+                subset = label_by_kernel(gas, source.box, settings, ranks)
+        unit = origin.units.length_in_cm / (origin.units.hubble or 1)
+        return replace(subset, hsml=typical_hsml(gas, ranks), length_in_cm=unit or None)
 
 
 def _finish(
@@ -88,6 +94,8 @@ def _finish(
         "time": source.time,
         "box": source.box.tolist(),
         "units": "those of the snapshot",
+        "smoothing_length": subset.hsml,
+        "length_in_cm": subset.length_in_cm,
         "subset_particles": sizes.tolist(),
         **scores,
         "settings": asdict(settings),

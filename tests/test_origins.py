@@ -58,11 +58,11 @@ def test_hosts_and_mergers(folder):
     fronts = open_run(folder).fronts
     last = fronts[fronts["output"] == 6]
     assert last[["host_halo", "merger_output", "merger_halo"]].tolist() == [
-        (2, "unknown", "unknown"),
-        ("unknown", "unknown", "unknown"),
+        (2, -1, -1),
+        (-1, -1, -1),
         (0, 2, 0),
         (0, 2, 0),
-        (4, "unknown", "unknown"),
+        (4, -1, -1),
     ]
     assert last["host_distance"] == pytest.approx([18, np.nan, 18, 18, 9], rel=0.03, nan_ok=True)
     assert last["merger_mass_ratio"][2] == 0.75

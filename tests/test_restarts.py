@@ -14,7 +14,7 @@ from made_up import blasts, clumps, ids_of, small_blast
 from made_up_gas import COSMOLOGY, SPACING, TUBE, in_cosmos, shock_tube
 from programs.killed import job
 
-from virgo_inline import Pipeline, Settings, open_run
+from virgo_inline import Members, Pipeline, Settings, open_run
 from virgo_inline.settings import FrontSettings
 from virgo_inline.store.folder import KINDS, finished_outputs
 
@@ -113,7 +113,9 @@ def test_a_stored_run_of_format_2_opens_and_goes_on(tmp_path):
     before, settings = exported(folder), Settings(units=COSMOLOGY)
     with Pipeline(run=folder, box_size=np.multiply(TUBE, SPACING), settings=settings) as pipeline:
         pipeline.output_fronts(1, 0.51, in_cosmos(shock_tube(2, place=1), 0.51))
+        pipeline.output_halos(1, 0.51, Members(np.arange(60), np.zeros(60, int)))
     result = open_run(folder)
+    assert result.forest.mergers()["mass_ratio"].tolist() == [1]
     assert exported(folder)["fronts.csv"].startswith(before["fronts.csv"])
     assert result.fronts["shock_id"].tolist() == [0, 0]
     assert result.fronts["speed"][1] == pytest.approx(SPACING / 0.01, rel=0.1)

@@ -65,6 +65,8 @@ def about(path: AnyPath) -> Iterator[None]:
         if not error.agreed and not str(error).startswith(str(path)):
             error.args = (f"{path}: {error}",)
         raise
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise StorageError(f"{path}: {error.strerror or last_line(error)}") from error
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -56,6 +57,8 @@ def call(name: str, *arguments: Any) -> tuple[int, bytes, int]:
         with _without_thread_pools():
             answer = CALLS[name](*arguments)
     except BaseException as error:
+        if os.getenv("VIRGO_TRACEBACK"):
+            traceback.print_exception(error)
         failure = explain(error)
         return failure.status, str(failure).encode(errors="surrogateescape"), 0
     return 0, b"", int(answer or 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import operator
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,6 +54,8 @@ class Pipeline:
         False is for haloes alone, and leaves the fronts of the run folder unread.
     units : UnitSettings, optional
         What the host knows of its units. That counts over the settings.
+    has_times : bool
+        False where the times only count the outputs, so that none is taken for a scale factor.
 
     Examples
     --------
@@ -73,9 +76,11 @@ class Pipeline:
         efficiency: Efficiency | None = None,
         fronts: bool = True,
         units: UnitSettings | None = None,
+        has_times: bool = True,
     ) -> None:
         self.ranks = ranks = Ranks(comm)
         self.writer: RunWriter | None = None
+        self._is_closed = False
         self._front_stage: FrontStage | None = None
         try:
             with ranks.together():
@@ -90,7 +95,7 @@ class Pipeline:
                 if fronts:
                     injection = Injection(self.settings.cosmic_rays, efficiency)
                     self._front_stage = FrontStage(
-                        model, self.box, self.settings, injection, self.writer, ranks
+                        model, self.box, self.settings, injection, self.writer, ranks, has_times
                     )
                 self._dump = Dump(self.settings, self.box, model, ranks)
         except BaseException:
@@ -105,6 +110,7 @@ class Pipeline:
 
     def close(self) -> None:
         """Release the run folder and the communicator."""
+        self._is_closed = True
         if self.writer:
             self.writer.close()
         self.ranks.close()
@@ -117,7 +123,7 @@ class Pipeline:
         model : path
             A folder written by `virgo-train`. After a failure, the earlier model stays.
         """
-        with self.ranks.together():
+        with self._together():
             self._dump.write("load_model", model=model)
             self._fronts.load_model(self.ranks.from_first(lambda: model))
 
@@ -138,6 +144,7 @@ class Pipeline:
         Labels
             A row for each particle of `gas`.
         """
+        self._require_open()
         self._dump.write("classify", gas, time=time)
         self._fronts.classify(float(time), gas, out := _room(gas, out))
         return out
@@ -159,7 +166,7 @@ class Pipeline:
         Labels
             A row for each particle of `gas`.
         """
-        with self.ranks.together():
+        with self._together():
             self._dump.write("refresh", gas, time=time)
             self.ranks.require_same(time, "the time")
             self._fronts.refresh(float(time), gas, out := _room(gas, out))
@@ -186,7 +193,7 @@ class Pipeline:
         Labels
             A row for each particle of `gas`.
         """
-        with self.ranks.together():
+        with self._together():
             self._dump.write("output_fronts", gas, number=number, time=time)
             _, output = self._begin(number, time)
             count = self._fronts.refresh(float(time), gas, out := _room(gas, out), output)
@@ -206,7 +213,7 @@ class Pipeline:
         members : Members
             All of this rank's particles, with group numbers or with positions to find groups from.
         """
-        with self.ranks.together():
+        with self._together():
             if isinstance(members, Members):
                 self._dump.write("output_halos", members, number=number, time=time)
             writer, output = self._begin(number, time)
@@ -232,6 +239,14 @@ class Pipeline:
             raise VirgoError("this pipeline was made for haloes alone")
         return self._front_stage
 
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise VirgoError("this pipeline has been closed")
+
+    def _together(self) -> AbstractContextManager[None]:
+        self._require_open()  # without a communicator, there is no one to agree with
+        return self.ranks.together()
+
     def _begin(self, number: int, time: float) -> tuple[RunWriter, Stopwatch]:
         if self.writer is None:
             raise VirgoError("there is no run folder to write to; name one at start-up")
@@ -243,7 +258,11 @@ class Pipeline:
 
 def _room(gas: Gas, out: Labels | None) -> Labels:
     count = np.size(gas.id)
-    for name, values in vars(out).items() if out else ():
-        if values is not None and values.shape != ((count, 3) if name == "normal" else (count,)):
+    for name, values in out.columns.items() if out else ():
+        if not isinstance(values, np.ndarray) or not values.flags.writeable:
+            raise VirgoError(f"out.{name} must be a NumPy array that can be written to")
+        if values.shape != ((count, 3) if name == "normal" else (count,)):
             raise VirgoError(f"out.{name} has shape {values.shape}, for {count} particles")
+        if count and values.dtype.kind not in ("if" if name == "shock_id" else "f"):
+            raise VirgoError(f"out.{name} cannot be stored as {values.dtype}")
     return out or Labels.empty(count)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from .errors import AnyPath, VirgoError, about_input
 from .inputs.gas import Gas
@@ -14,8 +13,8 @@ from .parallel.ranks import Ranks
 from .pipeline import Pipeline
 from .readers.order import AnySource, Numbered, continuing, in_order
 from .readers.snapshot import Snapshot, open_snapshot
-from .settings import HOST_SHOCKS, Settings
-from .shocks.source import fingerprint
+from .settings import HOST_SHOCKS, Settings, UnitSettings
+from .shocks.source import digest_gas, format_1_fingerprint
 from .store.folder import FRONTS, HALOS, finished_outputs, records_to_keep
 
 if TYPE_CHECKING:
@@ -32,10 +31,14 @@ def label_snapshots(
     comm: Intracomm | None = None,
 ) -> None:
     """Label the snapshots that the run folder does not have yet. Collective."""
+    given = settings or Settings()
     with Ranks(comm) as ranks:
-        series = ranks.from_first(lambda: in_order(paths, lambda at: open_snapshot(at, settings)))
-    box, settings = series[0].source.box, _with_units(settings, series)
-    with Pipeline(comm, model=model, run=run, box_size=box, settings=settings) as pipeline:
+        series = ranks.from_first(lambda: _series(paths, lambda at: _with_gas(at, given), given))
+        settings = _with_units(given, series)
+    box, has_times = series[0].source.box, all(each.has_time for each in series)
+    with Pipeline(
+        comm, model=model, run=run, box_size=box, settings=settings, has_times=has_times
+    ) as pipeline:
         ranks = pipeline.ranks
         with ranks.together():
             for each, done in _plan(series, run, FRONTS, not settings.fronts.frozen, ranks):
@@ -43,9 +46,20 @@ def label_snapshots(
                 if done is None:
                     with about_input(each.source.path):
                         pipeline.output_fronts(each.number, each.time, gas, Labels.wanted())
+                elif "inputs" in done:
+                    found = digest_gas(gas, done["shocks"], ranks)
+                    _pass_over(each, run, done, found, settings.units)
                 else:
-                    _pass_over(each, run, fingerprint(gas, pipeline.shocks, ranks) == done)
+                    found = {"detections": format_1_fingerprint(gas, ranks)}
+                    _pass_over(each, run, done, found, settings.units)
                 del gas
+
+
+def _with_gas(path: str, settings: Settings) -> Snapshot:
+    snapshot = open_snapshot(path, settings)
+    if snapshot.kinds and not snapshot.count():
+        raise VirgoError(f"{path}: has no gas, only particles of type {snapshot.kinds[0]}")
+    return snapshot
 
 
 def read_for(shocks: str | None, snapshot: Snapshot, ranks: Ranks) -> Gas:
@@ -61,48 +75,95 @@ def mine_halos(
     comm: Intracomm | None = None,
 ) -> None:
     """Link the catalogues or snapshots that the run folder does not have yet. Collective."""
-    from .halos.stage import fingerprint as fingerprint_of_halos
+    from .halos import stage
     from .readers.halo_sources import open_halo_source
 
     given = settings or Settings()
     with Ranks(comm) as ranks:
-        series = ranks.from_first(lambda: in_order(paths, lambda at: open_halo_source(at, given)))
-    box, settings = series[0].source.box, _with_units(settings, series)
+        series = ranks.from_first(
+            lambda: _series(paths, lambda at: open_halo_source(at, given), given)
+        )
+        settings = _with_units(given, series)
+    box = series[0].source.box
     with Pipeline(comm, run=run, box_size=box, settings=settings, fronts=False) as pipeline:
         ranks = pipeline.ranks
         with ranks.together():
             for each, done in _plan(series, run, HALOS, True, ranks):
                 members = each.source.read_halos(settings.halos, ranks)
                 if done is None:
-                    pipeline.output_halos(each.number, each.time, members)
+                    with about_input(each.source.path):
+                        pipeline.output_halos(each.number, each.time, members)
+                elif "inputs" in done:
+                    _pass_over(each, run, done, stage.digest_halos(members, ranks), settings.units)
                 else:
-                    _pass_over(each, run, fingerprint_of_halos(members, ranks) == done)
+                    found = {"members": stage.format_1_fingerprint(members, ranks)}
+                    _pass_over(each, run, done, found, settings.units)
                 del members
 
 
-def _with_units(settings: Settings | None, series: list[Numbered]) -> Settings:
-    settings = settings or Settings()
-    facts = {name: value for each in series for name, value in each.source.facts.items()}
-    return replace(settings, units=settings.units.updated(facts))
+def _series(
+    paths: Sequence[AnyPath], open_source: Callable[[str], AnySource], settings: Settings
+) -> list[Numbered[AnySource]]:
+    """The sources in order, with the settings' times where they have none."""
+    series, times = in_order(paths, open_source), settings.input.times
+    if times and len(times) != len(series):
+        raise VirgoError(f"input.times has {len(times)} times, for {len(series)} outputs")
+    return [
+        each._replace(time=times[place], has_time=True) if times and not each.has_time else each
+        for place, each in enumerate(series)
+    ]
+
+
+def _with_units(settings: Settings, series: list[Numbered]) -> Settings:
+    """With what the files say of their units, on which they must agree."""
+    units = UnitSettings()
+    for each in series:
+        own = UnitSettings().updated(each.source.facts)
+        if changed := _differing(units, own):
+            raise VirgoError(
+                f"{each.source.path}: has another {changed[0]} than the files before it"
+            )
+        units = units.updated(vars(own))
+    settings = settings.with_units(units)
+    if settings.units.comoving and (timeless := [each for each in series if not each.has_time]):
+        raise VirgoError(
+            f"{timeless[0].source.path}: has no time, which in a comoving run is the scale factor; "
+            "give input.times"
+        )
+    return settings
+
+
+def _differing(first: UnitSettings, second: UnitSettings) -> list[str]:
+    return [name for name, value in first.known.items() if second.known.get(name, value) != value]
 
 
 def _plan(
     series: list[Numbered[AnySource]], run: AnyPath, kind: str, in_sequence: bool, ranks: Ranks
-) -> Iterator[tuple[Numbered[AnySource], int | None]]:
-    """Each output, with the fingerprint of its input if it is done already."""
+) -> Iterator[tuple[Numbered[AnySource], dict[str, Any] | None]]:
+    """Each output, with its record if it is done already."""
     times = ranks.from_first(
         lambda: {output.number: output.record()["time"] for output in finished_outputs(run, kind)}
     )
     series = continuing(series, times)
     numbers = [each.number for each in series]
     done = ranks.from_first(lambda: records_to_keep(run, kind, numbers, in_sequence))
-    return ((each, done.get(each.number, {}).get("fingerprint")) for each in series)
+    return ((each, done.get(each.number)) for each in series)
 
 
-def _pass_over(each: Numbered, run: AnyPath, is_same: bool) -> None:
-    if not is_same:
+def _pass_over(
+    each: Numbered, run: AnyPath, done: dict[str, Any], found: dict[str, int], units: UnitSettings
+) -> None:
+    """Refuse an input that is not the one from which its output was made."""
+    stored, then = done.get("inputs") or dict.fromkeys(found, done["fingerprint"]), done["units"]
+    changed = [name for name, digest in found.items() if stored.get(name, 0) != digest]
+    if changed[:1] == list(found)[:1]:  # the other fields' digests are tied to the first
+        changed = changed[:1]
+    changed += ["time"] * (each.time != done["time"]) + _differing(UnitSettings(**then), units)
+    # Kinds of fronts, and the gas's own shocks, depend on it even where it was not known.
+    changed += ["comoving"] * ("shocks" in done and bool(units.comoving) > bool(then["comoving"]))
+    if changed:
         raise VirgoError(
-            f"{each.source.path}: is not what output {each.number} of {run} was made from; "
-            "choose another run folder"
+            f"{each.source.path}: is not what output {each.number} of {run} was made from: it has "
+            f"another {', '.join(dict.fromkeys(changed))}; choose another run folder"
         )
     log.info("output %d is done already", each.number)

@@ -201,6 +201,7 @@ class InputSettings(Checked):
     ----------
     box_size : one side or three, in place of the header's
     blocks : for format 1 without INFO, every block after the header
+    times : of the outputs in order, for files that have none
     id, position, mach and each other field of `Gas` : another name for its dataset or block
 
     Examples
@@ -211,6 +212,7 @@ class InputSettings(Checked):
 
     box_size: tuple[float, ...] = setting((), kind=float)
     blocks: tuple[str, ...] = setting((), kind=str)
+    times: tuple[float, ...] = setting((), kind=float)
 
     @property
     def names(self) -> dict[str, str]:

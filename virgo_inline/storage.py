@@ -1,5 +1,6 @@
 """Writing files so that a failure or a kill never leaves one half written."""
 
+import glob
 import json
 import os
 import shutil
@@ -21,7 +22,7 @@ def staged(target: Path) -> Iterator[Path]:
     """
     home = target if target.is_dir() else target.parent
     draft = home / f".{target.name}.{os.getpid()}{UNFINISHED}"
-    remove(draft)
+    _remove_abandoned(target)
     try:
         yield draft
         if draft.is_dir() and target.is_dir():
@@ -33,6 +34,23 @@ def staged(target: Path) -> Iterator[Path]:
         remove(draft)
 
 
+def _remove_abandoned(target: Path) -> None:
+    """Delete the drafts of this target that killed processes have left."""
+    for home in (target, target.parent):
+        for draft in home.glob(f".{glob.escape(target.name)}.*{UNFINISHED}"):
+            maker = draft.name.removesuffix(UNFINISHED).rpartition(".")[2]
+            if maker.isdecimal() and not _is_other_process(int(maker)):
+                remove(draft)
+
+
+def _is_other_process(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)  # signal 0 only asks
+    except (OSError, OverflowError) as error:
+        return isinstance(error, PermissionError)
+    return pid != os.getpid()
+
+
 def remove(path: Path) -> None:
     """Delete a file or folder of our own making, if it is there."""
     if path.is_dir():
@@ -41,11 +59,10 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def write_durably(path: Path, contents: bytes | memoryview, offset: int | None = None) -> None:
-    """Write a new file, or into one at `offset`, and wait until the disk has it."""
-    with path.open("wb" if offset is None else "r+b") as file:
-        file.seek(offset or 0)
-        file.write(contents)
+def write_durably(path: Path, *contents: bytes | memoryview) -> None:
+    """Write a new file, and wait until the disk has it."""
+    with path.open("wb") as file:
+        file.writelines(contents)
         file.flush()
         os.fsync(file.fileno())
 

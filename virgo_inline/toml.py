@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 import tomllib
 from collections.abc import Iterable
 from dataclasses import field, fields, is_dataclass
@@ -36,6 +37,7 @@ class Checked:
             value = getattr(self, each.name)
             if not each.metadata or value is each.default:
                 continue
+            value = _plain(value)
             if isinstance(each.default, tuple):
                 value = tuple(value) if isinstance(value, list | tuple) else (value,)
             elif each.metadata["among"] and isinstance(value, str):
@@ -43,6 +45,15 @@ class Checked:
             object.__setattr__(self, each.name, value)
             for part in value if isinstance(each.default, tuple) else [value]:
                 _check(each.name, part, **each.metadata)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's, and a path as text."""
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _check(name: str, value: Any, kind: type, low: float, high: float, among: tuple) -> None:

@@ -67,7 +67,7 @@ with failing_in_turn(lambda: Pipeline(comm, model=model, **options), 10) as pipe
     failing_in_turn(lambda: pipeline.output_halos(1, 1, share_of(clumps(2), comm)), 50)
     if stride:  # a write that the system itself refuses
         limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000 if comm.rank else limits[0], limits[1]))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limits[0] if comm.rank else 1000, limits[1]))
         try:
             pipeline.output_fronts(2, 2, gas(2))
             raise AssertionError("the output was written")

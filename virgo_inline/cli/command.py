@@ -5,6 +5,7 @@ import atexit
 import gc
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -80,8 +81,12 @@ def execute(parser: Parser, argv: Sequence[str] | None) -> int:
     action: Callable[[argparse.Namespace], None] = arguments.action
     try:
         action(arguments)
+        sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except Exception as error:
         if os.getenv("VIRGO_TRACEBACK"):
             raise

@@ -1,7 +1,6 @@
 """`virgo-inline halos`, `tree` and `rules`."""
 
 import argparse
-from pathlib import Path
 
 from ..errors import about
 from ..parallel.world import world
@@ -88,10 +87,10 @@ def _tree(arguments: argparse.Namespace) -> None:
 def _rules(arguments: argparse.Namespace) -> None:
     import csv
 
+    from ..export.targets import text_output
     from ..parallel.ranks import Ranks
     from ..results.long_rules import mine_histories
     from ..rules.mining import Rule
-    from ..storage import staged
 
     with Ranks(world()) as ranks:
         thresholds = overridden(RULE_DEFAULTS, arguments, *RULE_OPTIONS)
@@ -100,11 +99,7 @@ def _rules(arguments: argparse.Namespace) -> None:
         )
         if ranks.rank:
             return
-        with (
-            about(arguments.output),
-            staged(Path(arguments.output).absolute()) as draft,
-            draft.open("w", newline="") as file,
-        ):
+        with text_output(arguments.output, rb"\Aantecedent,consequent,") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(Rule._fields)
             for rule in rules:

@@ -1,21 +1,16 @@
 """A run folder as HDF5 and text. Never imported inside a simulation, because of h5py."""
 
-from pathlib import Path
-
-from ..errors import AnyPath, about
+from ..errors import AnyPath
 from ..results.run import Run
-from ..storage import staged
 from ..store.folder import FRONTS, HALOS
 from .fronts import export_fronts
 from .halos import export_halos
+from .targets import export_folder
 
 
 def export_run(run: Run, folder: AnyPath) -> None:
     """Write all that the run has finished. docs/formats.md lists the files."""
-    with about(folder):
-        Path(folder).absolute().parent.mkdir(parents=True, exist_ok=True)
-        with staged(Path(folder).absolute()) as draft:
-            draft.mkdir()
-            for kind, export in ((FRONTS, export_fronts), (HALOS, export_halos)):
-                if run.outputs[kind]:
-                    export(run, draft)
+    with export_folder(folder) as draft:
+        for kind, export in ((FRONTS, export_fronts), (HALOS, export_halos)):
+            if run.outputs[kind]:
+                export(run, draft)

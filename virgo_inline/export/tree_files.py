@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..constants import KILOPARSEC, SOLAR_MASS
+from ..halos.links import best_of_each
 from ..results.forest import Forest
 from ..settings import UnitSettings
 from .csv_files import as_lines
@@ -18,7 +19,7 @@ MEANINGS = """\
 #Num_prog: The number of progenitors.
 #Pid: The ID of the smallest host, or -1.
 #Upid: The ID of the outermost host, or -1.
-#Mvir: The halo finder's mass (Msun/h).
+#Mvir: The virial mass where the catalogue has one, and else the halo finder's mass (Msun/h).
 #mmp?: 1 for a main progenitor.
 #X/Y/Z: The position, or nan where it is not known (Mpc/h comoving).
 #Orig_halo_ID: The ID in the halo finder's catalogue, as a signed 64-bit number.
@@ -31,7 +32,8 @@ def write_consistent_trees(
     path: Path, forest: Forest, box: list[float], units: UnitSettings
 ) -> None:
     """One tree for each halo without a descendant, latest first. There are no phantom haloes."""
-    halos, rows = forest.halos, np.arange(len(forest.halos))
+    halos = _one_of_each(forest)
+    rows = np.arange(len(halos))
     descendant, root = halos["descendant"], forest.follow(halos["descendant"])
     length, notes = units.length_in_cm / (1000 * KILOPARSEC) or 1, []
     mass = halos["mass"] * (units.mass_in_g / SOLAR_MASS or 1)
@@ -80,15 +82,41 @@ def write_consistent_trees(
             )
 
 
+def _one_of_each(forest: Forest) -> np.ndarray:
+    """The haloes, with virial masses. A SUBFIND group is there as its largest subhalo alone."""
+    halos = forest.halos.copy()
+    halos["mass"] = np.where(halos["virial_mass"] > 0, halos["virial_mass"], halos["mass"])
+    kept = np.flatnonzero(halos["level"] == 1)
+    if not 0 < len(kept) < len(halos):
+        return halos
+    group = forest.follow(halos["host"])[kept]
+    first = best_of_each(group, -halos["particles"][kept])
+    central = np.full(len(halos), -1)
+    central[group[first]] = kept[first]
+    halos["mass"][kept[first]] = halos["mass"][group[first]]
+    halos["host"][kept] = np.where(central[group] == kept, -1, central[group])
+    row = np.full(len(halos) + 1, -1)
+    row[kept], halos = np.arange(len(kept)), halos[kept]
+    for pointer in ("host", "descendant", "main_progenitor"):
+        halos[pointer] = row[halos[pointer]]
+    return halos
+
+
 def write_ahf_trees(folder: Path, forest: Forest) -> None:
     """`_mtree` in its classic layout and `_mtree_idx`, for each output but the first."""
-    links = forest.rules[forest.rules["is_link"]]
+    links, numbers = forest.rules[forest.rules["is_link"]], forest.outputs["number"]
+    # The layout has no place for a progenitor's output, which is always the one before.
+    start, end = (
+        np.searchsorted(numbers, forest.halos["output"][links[side]])
+        for side in ("earlier", "later")
+    )
+    links, end = links[end == start + 1], end[end == start + 1]
     counts = np.bincount(links["later"], minlength=len(forest.halos))[links["later"]]
     halo, progenitor = forest.halos[links["later"]], forest.halos[links["earlier"]]
     columns = [halo["id"], halo["particles"], counts, links["shared"], progenitor["id"]]
     columns += [progenitor["particles"], links["is_main"]]
-    for number in forest.outputs["number"][1:]:
-        rows = np.flatnonzero(halo["output"] == number)
+    for place, number in enumerate(numbers[1:], 1):
+        rows = slice(*np.searchsorted(end, [place, place + 1]))
         tree = ["#   HaloID(1)   HaloPart(2)  NumProgenitors(3)\n"]
         tree.append("#      SharedPart(1)    HaloID(2)   HaloPart(3)\n")
         index = ["# HaloID(1) HaloID(2)\n"]

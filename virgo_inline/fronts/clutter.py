@@ -1,4 +1,4 @@
-"""Tell a host finder's clutter from small fronts and from unresolved shocks."""
+"""Tell a host finder's clutter from small fronts and unresolved shocks, and name its mistakes."""
 
 import logging
 
@@ -10,6 +10,7 @@ from .thresholds import (
     FEWEST_COMPANIONS,
     FEWEST_IN_KERNEL,
     FULL_SAMPLING,
+    MOST_REVERSED,
     ROUGHEST,
     SURE_AREA,
     THINNEST,
@@ -53,4 +54,14 @@ def flag_small_kernels(fronts: np.ndarray, sampling: float) -> None:
             "a smoothing length holds at most %d detections. Unless the host's finder marks one "
             "layer of cells, it is not the kernel's support radius, and fronts may be joined",
             held,
+        )
+
+
+def warn_of_reversed_normals(fronts: np.ndarray) -> None:
+    """A shell that grows against its normals, which point to its centre, is no shock."""
+    is_reversed = (fronts["speed"] < 0) & (fronts["curvature_radius"] < 0)
+    is_reversed &= fronts["kind"] == "internal"  # accretion shocks fall inwards, in a comoving box
+    if fronts["area"][is_reversed].sum() > MOST_REVERSED * fronts["area"].sum():
+        log.warning(
+            "the fronts move against their normals, which must point the way a shock travels"
         )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..geometry.tree import build_tree
-from ..inputs.gas import Detections, with_same_fields
+from ..inputs.gas import Detections, tie_breakers, with_same_fields
 from ..inputs.labels import Labels
 from ..models.classifiers import Classifier
 from ..parallel.domains import Domains
@@ -19,7 +19,13 @@ from ..store.schemas import PATCH
 from ..tables import conformed
 from .ancestry import find_ancestors
 from .catalogue import catalogue, rejected_share
-from .clutter import are_clutter, drop_thin_groups, flag_small_kernels, full_sampling
+from .clutter import (
+    are_clutter,
+    drop_thin_groups,
+    flag_small_kernels,
+    full_sampling,
+    warn_of_reversed_normals,
+)
 from .columns import Columns
 from .identity import Ancestors, identify
 from .islands import join_islands
@@ -108,6 +114,7 @@ class FrontFinder:
             facts["rejected_dissipation"] = rejected_share(gas, shocks, frame.gamma, ranks)
             if is_hosts:
                 flag_small_kernels(tables["fronts"], sampling)
+                warn_of_reversed_normals(tables["fronts"])
         current = conformed(patches[kept], PATCH)
         is_missed = np.isin(earlier["shock_id"], state.tracks["shock_id"]) & ~state.are_live(
             earlier
@@ -123,6 +130,7 @@ class FrontFinder:
     def _patches(self, gas: Detections) -> tuple[Detections, np.ndarray, np.ndarray]:
         """The gas in a tree's order, where neighbours share the cache; that order; its patches."""
         box, ranks = self.box, self.ranks
+        gas = replace(gas, id=tie_breakers(gas.id, gas.position))
         tree = build_tree(gas.position, box, gas.id)
         gas, order = gas.take(tree.rows), tree.rows
         near = neighbours_of(gas, tree._replace(rows=np.arange(len(gas))), box, ranks)

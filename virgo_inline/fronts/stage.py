@@ -16,7 +16,7 @@ from ..parallel.ranks import Ranks
 from ..physics.frame import Frame
 from ..physics.injection import Injection
 from ..settings import GAS_SHOCKS, HOST_SHOCKS, LinkingSettings, Settings
-from ..shocks.source import Origin, ShockSource, fingerprint
+from ..shocks.source import Origin, ShockSource, digest_gas
 from ..store.folder import FRONTS, latest_before
 from ..store.schemas import PARTICLE
 from ..store.stopwatch import Stopwatch
@@ -43,7 +43,9 @@ class FrontStage:
         injection: Injection,
         writer: RunWriter | None,
         ranks: Ranks,
+        has_times: bool = True,
     ) -> None:
+        self._has_times = has_times
         self._box, self._settings, self._writer, self._ranks = box, settings, writer, ranks
         self._frozen, self._injection = settings.fronts.frozen, injection
         if model is None and self._frozen:
@@ -62,7 +64,7 @@ class FrontStage:
 
     def _load(self, path: AnyPath) -> Model:
         model = load_model(path, self._settings.fronts, self._ranks)
-        if model.box.any() and self._box.any() and not np.allclose(model.box, self._box):
+        if not np.allclose(model.box, self._box, atol=0):
             cause = f"{path}: was trained in a box of {model.box}, and this run's is {self._box}"
             if self._frozen:
                 raise ModelError(cause)
@@ -108,14 +110,17 @@ class FrontStage:
         shocks, name, age = self._predictor.label(shocked, time)
         self._used[name] = np.fmax(self._used.get(name, np.nan), age)
         frame = Frame.of(self._settings, self._settings.with_units(gas.units).units, time)
-        self._injection.labels(shocks, shocked).write(rows, out, frame.states)
+        self._injection.labels(shocks, shocked).completed(out, frame.states).write(rows, out)
 
     def refresh(self, time: float, gas: Gas, out: Labels, output: Stopwatch | None = None) -> int:
         """Label all ranks' gas, and write the `output` if there is one. Counts the fronts."""
         ranks, number = self._ranks, None if output is None else output.number
         rows, shocked, origin = self.source.detect(gas, time)
         predictor, record = self._predictor, dict[str, Any](time=time, labelled_by="linking")
+        if self._frozen and self.model:
+            self.model.require_same_lengths(shocked, origin.units, ranks)
         found = self._find(origin.frame, shocked, number)
+        labels = found.labels.completed(out, origin.frame.states)
         state = self._state if self._frozen else found.state
         if self._frozen and self.model:
             record["labelled_by"] = self.model.classifier.name
@@ -129,13 +134,13 @@ class FrontStage:
                 record["model"] = {"time": self.model.time, "agreement": verdict.agreement}
         if output is not None:
             used = gas if origin.source == GAS_SHOCKS else shocked
-            record["fingerprint"] = fingerprint(used, origin.source, ranks)
+            record["inputs"] = digest_gas(used, origin.source, ranks)
             self._write(output, record, shocked, origin, found)
             state = replace(state, events=state.events[:0], last_output=output.number)
         ranks.barrier()
         self._state, self._predictor, self.needs_refresh = state, predictor, False
         self._used, self.source.name = {} if output else self._used, origin.source
-        found.labels.write(rows, out, origin.frame.states)
+        labels.write(rows, out)
         return len(found.tables.get("fronts", ()))
 
     def _find(self, frame: Frame, gas: Detections, number: int | None) -> Found:
@@ -188,6 +193,7 @@ class FrontStage:
         record |= facts | found.facts
         record |= {
             "shocks": origin.source,
+            "has_time": self._has_times,
             "molecular_weight": self._settings.shocks.molecular_weight,
             "classify_served_by": self._used_anywhere(),
             "units": asdict(origin.units),

@@ -61,6 +61,7 @@ FULL_SAMPLING = 0.99  # the quantile of patches that shows how many particles a 
 FEWEST_IN_KERNEL = 18  # particles: codes have 32 or more, and an h that is no support holds 10
 ROUGHEST = 0.035  # a squared angle: a real shock's normals are from a smoothed field
 FEWEST_COMPANIONS = 12  # particles in its layer: fewer may be smooth by chance
+MOST_REVERSED = 0.8  # of the fronts' area: a few do move against their normals, in a fast flow
 
 # --- Ancestors
 

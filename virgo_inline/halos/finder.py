@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import VirgoError
 from ..geometry.friends import friends_of_friends
 from ..geometry.tree import build_tree
-from ..inputs.gas import wrap_into
+from ..inputs.gas import tie_breakers, wrap_into
 from ..inputs.members import Members
 from ..inputs.particle_types import BLACK_HOLES, DARK_MATTER, GAS, STARS
 from ..parallel.components import components
@@ -42,13 +42,14 @@ def find_groups(
     del position
     ids, numbering = route.send(members.id[dark]), Numbering(ranks, len(points))
     root = _link(points, length, numbering, box, ranks)
-    number = _number_by_size(root, ids, min_size, numbering, ranks)
+    keys = tie_breakers(ids, points)
+    number = _number_by_size(root, ids, keys, min_size, numbering, ranks)
     group = np.full(len(members.id), -1)
     group[dark] = route.reply(number)
     if numbering.total and ranks.offset(len(queries))[1]:
         order = build_tree(queries).rows  # in order of place, the search is twice as fast
         everywhere = np.full(len(queries), np.inf)
-        near = Neighbourhood(ranks, box, points, ids, queries[order], everywhere, 1)
+        near = Neighbourhood(ranks, box, points, keys, queries[order], everywhere, 1)
         followed = np.empty(len(queries), np.int64)
         followed[order] = near.extend(number)[near.rows[:, 0]]
         group[others] = other_route.reply(followed)
@@ -71,15 +72,25 @@ def _link(
 
 
 def _number_by_size(
-    root: np.ndarray, ids: np.ndarray, min_size: int, numbering: Numbering, ranks: Ranks
+    root: np.ndarray,
+    ids: np.ndarray,
+    keys: np.ndarray,
+    min_size: int,
+    numbering: Numbering,
+    ranks: Ranks,
 ) -> np.ndarray:
     """Count each group where its root is, and sort the large ones."""
     (route, row), count = numbering.locate(root), len(numbering.own)
     size, lowest = np.bincount(row, minlength=count), np.full(count, 2**64 - 1, np.uint64)
     np.minimum.at(lowest, row, route.send(ids))
+    tie = np.zeros(count, np.uint64)  # for groups of one size whose lowest ID is the same
+    np.add.at(tie, row, route.send(keys))
     large = np.flatnonzero(size >= min_size)
     number = np.full(count, -1)
     number[large] = places_of(
-        as_one_key(numbering.total - size[large], lowest[large], large + numbering.first), ranks
+        as_one_key(
+            numbering.total - size[large], lowest[large], tie[large], large + numbering.first
+        ),
+        ranks,
     )[0]
     return route.reply(number[row])

@@ -140,24 +140,25 @@ def renumbered(histories: Histories) -> tuple[np.ndarray, Histories]:
     )
 
 
-def sizes_of(histories: Histories) -> tuple[np.ndarray, int, np.ndarray]:
-    """The members of each halo row; the distinct particles; and the rows of those in several."""
-    sizes, is_nested = (
-        np.zeros(int(histories.code.max(initial=0)) // 2 + 1, np.int64),
-        np.zeros(len(histories.code), bool),
-    )
-    return sizes, _tally(*histories, sizes, is_nested), np.flatnonzero(is_nested)
+def count_members(code: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The halo rows that some memberships are of, and how many each has."""
+    met, local = renumbered(Histories(code, code))
+    counts = np.zeros(len(met), np.int64)
+    _tally(plain(local.code, np.int32), counts)
+    return met[counts > 0], counts[counts > 0]
 
 
 @kernel
-def _tally(particle: np.ndarray, code: np.ndarray, sizes: np.ndarray, is_nested: np.ndarray) -> int:
-    distinct = len(code)
-    for row in range(len(code)):
-        sizes[np.uint32(code[row] >> 1)] += 1
-        if row and particle[row] == particle[row - 1]:
-            is_nested[row] = is_nested[row - 1] = True
-            distinct -= 1
-    return distinct
+def _tally(code: np.ndarray, counts: np.ndarray) -> None:
+    for each in code:
+        counts[np.uint32(each >> 1)] += 1
+
+
+def nesting_of(histories: Histories) -> tuple[int, np.ndarray]:
+    """The number of distinct particles, and the rows of those that are in several haloes."""
+    is_repeat = histories.particle[1:] == histories.particle[:-1]
+    is_nested = np.r_[is_repeat, False] | np.r_[False, is_repeat]
+    return len(histories.particle) - int(np.count_nonzero(is_repeat)), np.flatnonzero(is_nested)
 
 
 def overlapping_pairs(nested: Histories) -> tuple[np.ndarray, np.ndarray]:
@@ -188,7 +189,8 @@ def _join(
             place = _seek(old, place, key_of(particle))
         match = place
         if place == len(old) or old[place] != particle:
-            match = _former_self(old, old_code, place, new, row, family_bits)
+            is_gas = new_code[row] & 1  # only gas takes a new ID
+            match = _former_self(old, old_code, place, new, row, family_bits) if is_gas else -1
             if match < 0:
                 continue
         in_both += row == 0 or new[row - 1] != particle

@@ -31,7 +31,7 @@ class Memberships:
         return Memberships(self.halos[own.start : own.stop].copy(), self.particle, self.code)
 
     def checksum(self) -> np.uint64:
-        """A sum that tells inputs apart, in any order of the rows."""
+        """The sum by which runs of format 1 tell inputs apart."""
         return np.array([self.particle.sum(), self.code.view(np.uint32).sum()], np.uint64).sum()
 
 
@@ -39,6 +39,7 @@ def halo_table(ids: np.ndarray, **columns: np.ndarray | int) -> np.ndarray:
     """A `HALO` table in which all is unknown but the given columns."""
     halos = np.zeros(len(ids), HALO)
     halos["id"], halos["mass"], halos["position"], halos["host"] = ids, np.nan, np.nan, -1
+    halos["virial_mass"] = np.nan
     for name, values in columns.items():
         halos[name] = values
     return halos

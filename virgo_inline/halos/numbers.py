@@ -77,6 +77,9 @@ def _measure(
     for axis, side in enumerate(box):
         # The mean on a circle, which is periodic. An open side is a small arc of a large one.
         values = members.position[rows, axis].astype(np.float64)
+        if not np.isfinite(values).all():
+            row = rows[np.isfinite(values).argmin()]
+            raise VirgoError(f"particle {members.id[row]} has position {members.position[row]}")
         low, high = ranks.reduce([values.min(initial=np.inf), -values.max(initial=-np.inf)], "MIN")
         start, period = (0, side) if side else (low + high + low, 32 * (-high - low) or 1)
         angle = (values - start) * (2 * np.pi / period)

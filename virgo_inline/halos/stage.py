@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import VirgoError
-from ..inputs.members import Members
+from ..inputs.digests import digest_fields
+from ..inputs.members import MEMBER_FIELDS, Members
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
 from ..settings import HaloSettings, Settings, UnitSettings
@@ -25,10 +26,11 @@ from .histories import (
     WIDE_BITS,
     Histories,
     arrange,
+    count_members,
+    nesting_of,
     overlapping_pairs,
     renumbered,
     shared_pairs,
-    sizes_of,
 )
 from .links import find_host_halos, link, past_of
 from .memberships import Memberships
@@ -36,7 +38,8 @@ from .numbers import memberships_of
 from .spacing import mean_spacing
 
 MOST_HALOS = 2**30  # what a code has room for
-NARROW_IDS = np.uint64(2**60 - 2**32)  # bits that no 32-bit ID has, and no counter touches
+# Bits that no counter touches. Where an ID has any, the top two of 32 may be plain IDs' too.
+NARROW_IDS = np.uint64(2**60 - 2**32 + 2**29)
 
 
 def output_halos(
@@ -54,20 +57,21 @@ def output_halos(
     window = ranks.from_first(lambda: _window(writer.outputs(HALOS), number, time, options.max_gap))
     ranks.fill_cache(warm_up)
     source = source.checked(ranks) if isinstance(source, Members) else source
-    record: dict[str, Any] = {"time": time, "fingerprint": fingerprint(source, ranks)}
+    record: dict[str, Any] = {"time": time, "inputs": digest_halos(source, ranks)}
     if isinstance(source, Members):
         source = _memberships(source, box, options, settings.units, ranks)
     halos, numbering = source.halos, Numbering(ranks, len(source.halos))
     if numbering.total >= MOST_HALOS:
         raise VirgoError(f"there are {numbering.total} haloes in one output; the limit is 2^30")
+    # Counted before they are arranged: GIZMO's split particles share an ID, which is kept once.
+    held, sizes = count_members(source.code)
     histories = arrange(source.particle, source.code, ranks)
     del source
 
     # Counting needs arrays with a row per halo, so it numbers only those that are met here.
     met, local = renumbered(histories)
-    sizes, distinct, nested = sizes_of(local)
-    held = np.flatnonzero(sizes)
-    halos["particles"] = exact_sums(*numbering.collect(met[held], sizes[held])[::-1], len(halos))
+    distinct, nested = nesting_of(local)
+    halos["particles"] = exact_sums(*numbering.collect(held, sizes)[::-1], len(halos))
     pairs, shared = overlapping_pairs(local.take(nested))
     find_host_halos(
         halos, numbering, *_total(met[pairs], shared, 1, numbering), options.containment
@@ -93,8 +97,19 @@ def identity(box: np.ndarray, settings: HaloSettings) -> dict[str, Any]:
     return {"box": box.tolist()} | asdict(settings)
 
 
-def fingerprint(source: Members | Memberships, ranks: Ranks) -> int:
-    """A number that tells inputs apart, on any ranks. Collective."""
+def digest_halos(source: Members | Memberships, ranks: Ranks) -> dict[str, int]:
+    """A digest for each field of the input. Collective."""
+    if isinstance(source, Members):
+        columns = {name: each for name, each in vars(source).items() if np.ndim(each)}
+        return digest_fields(columns, "id", list(MEMBER_FIELDS), ranks)
+    members = {"code": source.code, "members": source.particle}
+    halos = {name: source.halos[name] for name in ("id", "mass", "position")}
+    digests = digest_fields(halos, "id", list(halos), ranks)
+    return digests | digest_fields(members, "code", ["members"], ranks)
+
+
+def format_1_fingerprint(source: Members | Memberships, ranks: Ranks) -> int:
+    """What runs of format 1 have in place of the digests. Collective."""
     return int(ranks.reduce(source.checksum())) % 2**53
 
 
@@ -104,7 +119,7 @@ def stored_histories(output: Output, shares: list[int], ranks: Ranks) -> Histori
     if len(shares) != ranks.size:
         return arrange(output.share(names[0], ranks), output.share(names[1], ranks), ranks)
     first = sum(shares[: ranks.rank])
-    return Histories(*(output.table(name)[first : first + shares[ranks.rank]] for name in names))
+    return Histories(*(output.rows(name, first, first + shares[ranks.rank]) for name in names))
 
 
 def _window(outputs: list[Output], number: int, time: float, max_gap: int) -> list[Output]:
@@ -179,4 +194,4 @@ def warm_up() -> None:
     members = Members(ids, type=np.array([0, 1, 1, 1]), position=np.zeros((4, 3)))
     catalogue = _memberships(members, box, HaloSettings(min_size=1), UnitSettings(), ranks)
     overlapping_pairs(histories := arrange(catalogue.particle, catalogue.code, ranks))
-    sizes_of(histories)
+    count_members(histories.code)

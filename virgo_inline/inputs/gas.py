@@ -18,11 +18,15 @@ from ..fields import (
     WHOLE,
     WHOLE_OPTIONAL,
 )
+from ..geometry.hashing import hash_columns
 from ..parallel.ranks import Ranks
 from ..settings import UnitSettings
 from ..tables import joined_rows
 
 UNIT_TOLERANCE = 1e-3  # normals within this of unit length are taken as they are
+LARGEST_ANGLE = 1.001 * np.pi  # between two directions
+# In periodic sides. A box may start at -1/2, and particles drift past it before a host wraps them.
+LOWEST_PLACE, HIGHEST_PLACE = -0.6, 1.25
 ABSENT: Any = None  # the default of a field that one of the two kinds of input must have
 
 
@@ -210,6 +214,9 @@ def located(gas: Gas, rows: np.ndarray, box: np.ndarray, optional: Sequence[str]
         given = [name for name in ("smoothing_length", *optional) if name in gas.columns]
         fields: dict[str, Any] = {name: gas.columns[name][rows].astype("f4") for name in given}
     _require_range("smoothing_length", fields["smoothing_length"], ids)
+    if "obliquity" in fields:
+        is_angle = ~(abs(fields["obliquity"]) > LARGEST_ANGLE) | np.isinf(fields["obliquity"])
+        _require(is_angle, ids, fields["obliquity"], "obliquity", "which must be in radians")
     wrap_into(position, box, ids)
     return Detections(ids, position, **fields)
 
@@ -228,6 +235,11 @@ def whole_gas(gas: Gas, ranks: Ranks) -> tuple[np.ndarray | None, Gas]:
         if FIELDS[name].values:
             _require_range(name, values, gas.id)
     return rows, gas
+
+
+def tie_breakers(ids: np.ndarray, position: np.ndarray) -> np.ndarray:
+    """A uint64 for each particle that is its own, also where IDs repeat."""
+    return unsigned(ids) + hash_columns(*position.T)
 
 
 def wrapped_positions(gas: Gas, box: np.ndarray) -> np.ndarray:
@@ -290,7 +302,8 @@ def wrap_into(position: np.ndarray, box: np.ndarray, ids: np.ndarray) -> None:
             cause = (
                 f"far outside the box of side {side:g}: are both in one unit, and is it periodic?"
             )
-            _require(abs(column - side / 2) <= 1.5 * side, ids, position, "position", cause)
+            is_near = (column >= LOWEST_PLACE * side) & (column <= HIGHEST_PLACE * side)
+            _require(is_near, ids, position, "position", cause)
             column %= side
 
 

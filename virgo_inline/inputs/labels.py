@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..errors import VirgoError
 from .gas import ABSENT, Gas
 
 NO_FRONT = -1
@@ -116,14 +117,23 @@ class Labels(Shocks):
         absent: dict[str, Any] = dict.fromkeys(each.name for each in fields(Labels))
         return Labels(**absent | arrays)
 
-    def write(self, rows: np.ndarray, target: Self, states: Callable[..., dict[str, Any]]) -> None:
-        """Put these at the `rows` of those arrays that `target` has; no shock elsewhere.
+    def completed(self, target: Self, states: Callable[..., dict[str, Any]]) -> Self:
+        """These with all that `target` wants, if its arrays can hold that.
 
-        `states` gives the densities and temperatures that follow from the shock, if wanted.
+        `states` gives the densities and temperatures that follow from the shock.
         """
+        result, wanted = self, target.columns
+        if wanted.keys() - self.columns.keys():
+            result = replace(self, **states(self.mach, self.shock_speed, self.upstream_density))
+        for name, values in wanted.items():
+            highest = np.fmax.reduce(vars(result)[name], axis=None, initial=0)
+            if highest > 0 and _largest(values.dtype, name == "shock_id") < highest < np.inf:
+                raise VirgoError(f"{name} reaches {highest}, which does not fit {values.dtype}")
+        return result
+
+    def write(self, rows: np.ndarray, target: Self) -> None:
+        """Put these at the `rows` of those arrays that `target` has; no shock elsewhere."""
         wanted, columns = target.columns, self.columns
-        if wanted.keys() - columns.keys():
-            columns |= states(self.mach, self.shock_speed, self.upstream_density)
         blanks = [
             (values, values.dtype.type(NO_FRONT if name == "shock_id" else 0))
             for name, values in wanted.items()
@@ -136,3 +146,10 @@ class Labels(Shocks):
                     np.copyto(part, blank, where=part != blank)  # most is blank from the last step
             for name, values in wanted.items():
                 values[rows] = columns[name]
+
+
+def _largest(dtype: np.dtype, is_whole: bool) -> float:
+    """The largest value that a type holds; of whole numbers, without a gap."""
+    if dtype.kind != "f":
+        return np.iinfo(dtype).max
+    return 2.0 ** (np.finfo(dtype).nmant + 1) if is_whole else float(np.finfo(dtype).max)

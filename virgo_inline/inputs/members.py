@@ -9,6 +9,7 @@ from ..geometry.hashing import hash_columns, hash_values
 from ..parallel.ranks import Ranks
 from .gas import checked_column, given_anywhere, unsigned
 
+MEMBER_FIELDS = ("id", "group", "subhalo", "type", "position", "mass")
 NO_SUBHALO = 2**30  # OpenGadget3's mark
 
 
@@ -49,7 +50,7 @@ class Members:
 
     def checked(self, ranks: Ranks) -> "Members":
         """The same, as arrays of the right shapes. An empty rank may leave any out. Collective."""
-        count, names = np.size(self.id), ("id", "group", "subhalo", "type", "position", "mass")
+        count, names = np.size(self.id), MEMBER_FIELDS
         columns = {}
         for name in given_anywhere(self, names, "the members'", ranks) or names:
             shape = (count, 3) if name == "position" else (count,)
@@ -62,7 +63,7 @@ class Members:
         return Members(ids, **columns, first_group=self.first_group, no_group=self.no_group)
 
     def checksum(self) -> np.uint64:
-        """A sum that tells inputs apart, in any order of the rows."""
+        """The sum by which runs of format 1 tell inputs apart."""
         mixed = hash_values(unsigned(self.id))
         if self.position is not None and self.group is None:
             return (mixed * hash_columns(self.position[:, 0])).sum()

@@ -11,14 +11,19 @@ from typing import Any
 import numpy as np
 
 from ..errors import AnyPath, ModelError, VirgoError, about, explain
-from ..inputs.gas import box_sides
+from ..inputs.gas import Gas, box_sides
 from ..parallel.ranks import Ranks
-from ..settings import FrontSettings
+from ..settings import FrontSettings, UnitSettings
 from ..storage import read_json
 from .classifiers import ArraySvdkl, Classifier, TorchScriptSvdkl, TreeKnn
 
 FORMAT, VERSION = "virgo_inline model", 1
 MANIFEST = "model.json"
+
+UNIT_TOLERANCE = 1e-3
+MOST_HSML_CHANGE = (
+    30.0  # as a factor: kpc and Mpc differ by 1,000, and no one run's shocks by so much
+)
 
 log = logging.getLogger("virgo_inline")
 
@@ -32,6 +37,27 @@ class Model:
     box: np.ndarray
     time: float | None
     fingerprint: str  # the same for a copy of the folder, and differs between models
+    hsml: float | None = None  # the typical one of its training gas
+    length_in_cm: float | None = None  # its unit of length, without little h
+
+    def require_same_lengths(self, gas: Gas, units: UnitSettings, ranks: Ranks) -> None:
+        """Refuse detections whose lengths are in another unit than the model's. Collective."""
+        own, unit = typical_hsml(gas, ranks), units.length_in_cm / (units.hubble or 1)
+        if self.length_in_cm and unit and abs(unit / self.length_in_cm - 1) > UNIT_TOLERANCE:
+            raise ModelError(
+                f"the model's unit of length is {self.length_in_cm:g} cm, not {unit:g}"
+            )
+        if self.hsml and own and not 1 / MOST_HSML_CHANGE < own / self.hsml < MOST_HSML_CHANGE:
+            raise ModelError(
+                f"the model has met smoothing lengths of about {self.hsml:.3g}, and these are "
+                f"about {own:.3g}: are both in one unit?"
+            )
+
+
+def typical_hsml(gas: Gas, ranks: Ranks) -> float | None:
+    """The geometric mean of all ranks' smoothing lengths, roughly; None without any. Collective."""
+    exponents, count = ranks.reduce([np.frexp(gas.smoothing_length)[1].sum(), len(gas)])
+    return float(2 ** (exponents / count - 0.5)) if count else None
 
 
 @dataclass(frozen=True)
@@ -88,8 +114,11 @@ def load_model(path: AnyPath, settings: FrontSettings, ranks: Ranks) -> Model:
             log.warning("%s: %s; falling back to k-NN", path, causes[0])
         manifest = folder.manifest
         fingerprint = str(manifest["sha256"].get("knn.npz"))[:16]
+        lengths = manifest.get("smoothing_length"), manifest.get("length_in_cm")
         box = box_sides(manifest["box"])
-        return Model(classifier, manifest["fronts"], box, manifest.get("time"), fingerprint)
+        return Model(
+            classifier, manifest["fronts"], box, manifest.get("time"), fingerprint, *lengths
+        )
     raise ModelError(f"{path}: {'; '.join(causes)}")
 
 

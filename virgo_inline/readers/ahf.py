@@ -14,10 +14,11 @@ from ..halos.memberships import Memberships, halo_table
 from ..parallel.ranks import Ranks
 from ..settings import HaloSettings
 from ..tables import joined_rows
-from .number_lines import ABSENT, parse, read_lines
+from .number_lines import ABSENT, opened, packed_file, parse, read_lines, unpacked_name
 
 ENDINGS = PARTICLES, HALOS = ".AHF_particles", ".AHF_halos"
 NAME = re.compile(r"(?P<prefix>.*?)(?:\.(?P<rank>\d{4}))?\.z(?P<redshift>-?\d+\.\d+)\.AHF_\w+")
+HEAD, COUNT = 1, 2  # the roles of lines that are no members
 UNITS = {"length_in_cm": KILOPARSEC, "mass_in_g": SOLAR_MASS}
 
 
@@ -56,15 +57,16 @@ class AhfCatalogue:
 
 def open_ahf(path: str) -> AhfCatalogue:
     """Open by the `AHF_particles` file, or by the `AHF_halos` file beside it."""
-    file = Path(path).with_suffix(PARTICLES)
-    typed = path if path.endswith(PARTICLES) else str(file)
-    if not file.is_file():
-        raise VirgoError(f"{typed}: no such file")
-    name, files = NAME.fullmatch(file.name), [typed]
+    file = Path(unpacked_name(path)).with_suffix(PARTICLES)
+    typed = Path(path) if unpacked_name(path).endswith(PARTICLES) else packed_file(file)
+    if not (typed and typed.is_file()):
+        raise VirgoError(f"{typed or file}: no such file")
+    name, files = NAME.fullmatch(file.name), [path if typed == Path(path) else str(typed)]
     prefix, time = file.stem, None
     if name and float(name["redshift"]) > -1:
         prefix, time = name["prefix"], 1 / (1 + float(name["redshift"]))
-        others = [NAME.fullmatch(each.name) for each in sorted(file.parent.glob(f"*{PARTICLES}"))]
+        names = {unpacked_name(each.name) for each in file.parent.glob(f"*{PARTICLES}*")}
+        others = [NAME.fullmatch(each) for each in sorted(names) if each.endswith(PARTICLES)]
         same = name.group("prefix", "redshift")
         found = [
             each
@@ -72,7 +74,7 @@ def open_ahf(path: str) -> AhfCatalogue:
             if each and each["rank"] and each.group("prefix", "redshift") == same
         ]
         if name["rank"] and len(found) > 1:
-            files = [str(file.with_name(each.string)) for each in found]
+            files = [str(packed_file(file.with_name(each.string))) for each in found]
             if [int(each["rank"]) for each in found] != list(range(len(found))):
                 raise VirgoError(f"{path}: the files of some of AHF's ranks are missing")
         elif name["rank"] not in (None, "0000"):
@@ -89,49 +91,54 @@ def _read_file(path: str, before: int, ranks: Ranks) -> Memberships:
     if not total:
         raise VirgoError("is empty")
     # A halo's line looks like a member's, so the ranks follow the counts one after another.
-    heads, following = np.empty(0, np.int64), 1
+    roles, state = np.zeros(len(first), np.int8), np.zeros(2, np.int64)
     for rank in range(ranks.size):
         if rank == ranks.rank:
-            heads, following = _find_heads(first, start, following, total)
-        following = int(ranks.reduce(following * (rank == ranks.rank)))
-    stated = int(ranks.reduce(first[0] if len(first) and not start else np.uint64(0)))
-    rows, count = ranks.offset(len(heads))
-    if following != total or count != stated:
+            state[:] = _find_heads(first, start, int(state[0]), int(state[1]), total, roles)
+        state = ranks.reduce(state * (rank == ranks.rank))
+    heads = np.flatnonzero(roles == HEAD)
+    (rows, count), (following, missing) = ranks.offset(len(heads)), state
+    # Only where files have been joined is there a further count, and that has a line of its own.
+    are_counts = not ranks.reduce(int((second[roles == COUNT] != ABSENT).sum()))
+    if following != total or missing or not are_counts:
         raise VirgoError(
-            f"is truncated or damaged: it states {stated} haloes, and lists {count}"
-            + (", the last with too few members" if following > total else "")
+            "is truncated or damaged: it does not list the haloes that it counts"
+            + (", and the last has too few members" if following > total else "")
         )
-    is_head = np.zeros(len(first), bool)
-    is_head[heads] = is_head[: 0 if start else 1] = True
     ids, sizes = (ranks.gather_everywhere(column[heads]) for column in (second, first))
     if (ids == ABSENT).all():  # older versions give no IDs
         ids = before + np.arange(count)
     halos = ranks.from_first(lambda: _describe(path, halo_table(ids, particles=sizes)))
-    kept, untyped = _to_members(first, second, is_head, before + rows - 1 - (start == 0))
+    kept, untyped = _to_members(first, second, roles, before + rows - 1)
     if 0 < ranks.offset(untyped)[1] < ranks.offset(kept)[1]:
         raise VirgoError("is truncated or damaged: some members have a type, and some have none")
     return Memberships(halos, first[:kept], second[:kept].astype(np.int32))
 
 
 @kernel
-def _find_heads(first: np.ndarray, start: int, line: int, total: int) -> tuple[np.ndarray, int]:
-    """The rows here that head a halo, from `line` on, and the next such line after them."""
-    heads = [0][:0]
+def _find_heads(
+    first: np.ndarray, start: int, line: int, left: int, total: int, roles: np.ndarray
+) -> tuple[int, int]:
+    """Mark the rows here that count haloes or head one, from `line` on, with `left` haloes to come.
+
+    Returns the next such line after them, and the haloes that are then still to come.
+    """
     while line < start + len(first):
-        heads.append(line - start)
-        line = min(line + 1 + int(np.int64(min(first[line - start], np.uint64(total)))), total + 1)
-    return np.array(heads, np.int64), line
+        number = int(np.int64(min(first[line - start], np.uint64(total))))
+        roles[line - start] = HEAD if left else COUNT
+        line, left = (min(line + 1 + number, total + 1), left - 1) if left else (line + 1, number)
+    return line, left
 
 
 @kernel
 def _to_members(
-    first: np.ndarray, second: np.ndarray, is_head: np.ndarray, halo: int
+    first: np.ndarray, second: np.ndarray, roles: np.ndarray, halo: int
 ) -> tuple[int, int]:
     """Keep the members' lines, with a code for a type. Counts them, and those without a type."""
     kept = untyped = 0
     for line in range(len(first)):
-        if is_head[line]:
-            halo += 1
+        if roles[line]:
+            halo += roles[line] == HEAD
         else:
             kind = second[line]
             first[kept], second[kept] = first[line], 2 * halo + (kind == 0 or kind == ABSENT)
@@ -141,19 +148,18 @@ def _to_members(
 
 @cache
 def warm_up() -> None:
-    """Have one rank fill numba's cache, before the others ask it for the same."""
+    """Use every kernel of the reader once."""
     none = np.empty(0, np.uint64)
     parse(np.empty(0, np.uint8), 0, none, none, 0)
-    _find_heads(none, 0, 1, 0)
-    _to_members(none, none, np.empty(0, bool), 0)
+    _find_heads(none, 0, 0, 0, 0, np.empty(0, np.int8))
+    _to_members(none, none, np.empty(0, np.int8), 0)
 
 
 def _describe(path: str, halos: np.ndarray) -> np.ndarray:
     """Add masses and positions from the `AHF_halos` file, if there is one."""
-    table = Path(path).with_suffix(HALOS)
-    if not table.is_file():
+    if not (table := packed_file(Path(unpacked_name(path)).with_suffix(HALOS))):
         return halos
-    with table.open("rb") as file:
+    with opened(table) as file:
         rows = [line.split(None, 8)[3:8] for line in file if line.strip()[:1] not in b"#"]
     try:
         values = np.array(rows, np.float64).reshape(len(rows), 5)

@@ -28,6 +28,7 @@ BLOCKS = {
     "group_lengths": ("GLEN", "u", [GROUPS]),
     "group_subhalos": ("NSUB", "u", [GROUPS]),
     "group_mass": ("MTOT", "f", [GROUPS]),
+    "group_virial_mass": ("MTOP", "f", [GROUPS]),
     "group_position": ("GPOS", "f", [GROUPS]),
     "subhalo_lengths": ("SLEN", "u", [SUBHALOS]),
     "subhalo_mass": ("MSUB", "f", [SUBHALOS]),
@@ -72,6 +73,8 @@ class BinaryPart:
         for name in FIELDS.keys() - settings.names.keys():  # P-Gadget3 has labels of its own
             if found := [label for label in FIELDS[name].blocks if label in self._records]:
                 self._blocks[name] = (found[0], *BLOCKS[name][1:])
+        if "MVIR" in self._records:
+            self._blocks["group_virial_mass"] = ("MVIR", "f", [GROUPS])
         self.is_catalogue = "POS" not in self._records and (
             "GLEN" in self._records or not any(self.header.counts)
         )
@@ -89,6 +92,9 @@ class BinaryPart:
         columns = {
             each: read_rows(self.path, *self._find(kind, each), start, stop) for each in fields
         }
+        for name in (each for each in ("id", "member") if np.ndim(columns.get(each, 0)) == 2):
+            words = np.array([1, 2**16, 2**32], np.uint64)  # 48-bit IDs are read as three words
+            columns[name] = columns[name] @ (words if self._order == "<" else words[::-1])
         if "mass" in columns and columns["mass"].dtype == np.float16:
             columns["mass"] = 10 ** columns["mass"].astype(np.float64)  # stored as its logarithm
         return columns
@@ -141,12 +147,14 @@ class BinaryPart:
         shape = (3,) if field in VECTORS else ()
         width, rest = divmod(length, particles * (3 if shape else 1))
         stated = self._info[label].width if label in self._info else None
-        if rest or width not in ([stated] if stated else [4, 8]):
+        if rest or width not in ([stated] if stated else [4, 8] if number == "f" else [2, 4, 6, 8]):
             raise VirgoError(
                 f"block {label} has {length} bytes, which does not fit "
                 f"the header's {particles} particles{'' if self._is_named else UNNAMED}"
             )
-        row = np.dtype((f"{self._order}{number}{width}", shape))
+        row = np.dtype(
+            (f"{self._order}{number}{width}", shape) if width != 6 else (f"{self._order}u2", 3)
+        )
         return offset + self._particles(label, kind) * row.itemsize, row
 
 

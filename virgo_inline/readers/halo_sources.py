@@ -1,5 +1,6 @@
 """Where `virgo-inline halos` gets each output from: a catalogue, or a snapshot's particles."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,13 @@ from ..parallel.ranks import Ranks, share
 from ..settings import HaloSettings, Settings
 from ..tables import joined_rows
 from .ahf import ENDINGS, AhfCatalogue, open_ahf
+from .number_lines import unpacked_name
 from .snapshot import Snapshot, open_files
 from .subfind import SubfindCatalogue, open_subfind
 
 NO_GROUP = 2**31 - 1  # SWIFT's default
+
+log = logging.getLogger("virgo_inline")
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,8 @@ class Particles(Snapshot):
     def read_halos(self, settings: HaloSettings, ranks: Ranks) -> Members:
         """This rank's share of each type."""
         kinds, finds = self.kinds, settings.finder == "fof"
-        kinds = [kind for kind in kinds if finds or self.has(kind, "group")]
+        needed = ("id", "position" if finds else "group")  # tracers, for one, have neither
+        kinds = [kind for kind in kinds if all(self.has(kind, each) for each in needed)]
         rows = {kind: share(self.count(kind), ranks.rank, ranks.size) for kind in kinds}
 
         def column(field: str) -> list[np.ndarray]:
@@ -40,9 +45,17 @@ class Particles(Snapshot):
         if all(self.has(kind, "position") for kind in kinds):
             columns["position"] = column("position")
         masses = dict.fromkeys(kinds, 0.0) | dict(enumerate(self.header.masses))
-        if all(masses[kind] or self.has(kind, "mass") for kind in kinds):
+        stored = [kind for kind in kinds if not masses[kind] and self.has(kind, "mass")]
+        massless = [kind for kind in kinds if not masses[kind] and kind not in stored]
+        if DARK_MATTER not in massless and len(massless) < len(kinds):
+            if massless and ranks.rank == 0:
+                log.warning(
+                    "%s: type %d has no masses, and counts with none", self.path, massless[0]
+                )
             columns["mass"] = [
-                np.full(len(own), masses[kind]) if masses[kind] else self.column(kind, "mass", own)
+                self.column(kind, "mass", own)
+                if kind in stored
+                else np.full(len(own), masses[kind])
                 for kind, own in rows.items()
             ]
         if not finds:
@@ -58,10 +71,11 @@ HaloSource = AhfCatalogue | SubfindCatalogue | Particles
 
 def open_halo_source(path: str, every_setting: Settings) -> HaloSource:
     """Tell the kind of source from the name, or else from the contents, and check it."""
-    if ".AHF_" in Path(path).suffix and not path.endswith(ENDINGS):
+    is_ahf = unpacked_name(path).endswith(ENDINGS)
+    if ".AHF_" in Path(unpacked_name(path)).suffix and not is_ahf:
         raise VirgoError(f"{path}: lists no members; give the AHF_particles file")
     settings = every_setting.halos
-    files = None if path.endswith(ENDINGS) else open_files(path, every_setting)
+    files = None if is_ahf else open_files(path, every_setting)
     if files is None or files.is_catalogue:
         if settings.finder == "fof":
             raise VirgoError(f"{path}: is a catalogue, but --finder fof needs snapshots")
@@ -78,5 +92,8 @@ def open_halo_source(path: str, every_setting: Settings) -> HaloSource:
             f"{path}: is a snapshot without FOFGroupIDs; give its catalogue, or add --finder fof"
         )
     for kind in files.kinds:
-        files.require(kind, ["id", "position"] if settings.finder == "fof" else ["id"])
+        if settings.finder == "fof" and (kind == DARK_MATTER or files.has(kind, "position")):
+            files.require(kind, ["id", "position"])
+        elif files.has(kind, "group"):
+            files.require(kind, ["id"])
     return Particles(**vars(files))

@@ -1,5 +1,10 @@
 """HDF5 snapshots (Gadget's format 3, and SWIFT's), and Gadget-4's halo catalogues."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 import h5py
 import numpy as np
 
@@ -14,14 +19,16 @@ DATASETS = {
     "group_lengths": "GroupLenType",
     "group_subhalos": "GroupNsubs",
     "group_mass": "GroupMass",
+    "group_virial_mass": "Group_M_TopHat200",
     "group_position": "GroupPos",
     "subhalo_lengths": "SubhaloLenType",
     "subhalo_mass": "SubhaloMass",
     "subhalo_position": "SubhaloPos",
     "subhalo_most_bound": "SubhaloIDMostbound",
 }
+BLACK_HOLE_MASS = "DynamicalMasses"  # SWIFT's black holes have no Masses
 # A catalogue is read as a snapshot whose two types are groups and subhaloes.
-CATALOGUE = {"Group": "Ngroups", "Subhalo": "Nsubhalos"}
+CATALOGUE = {"Group": ("Ngroups",), "Subhalo": ("Nsubhalos", "Nsubgroups")}  # the last is AREPO's
 
 
 class Hdf5Part:
@@ -41,11 +48,12 @@ class Hdf5Part:
             self._shapes = {
                 f"{group}/{name}": dataset.shape
                 for group, held in groups.items()
-                for name in set(self._datasets.values())
+                for name in {*self._datasets.values(), BLACK_HOLE_MASS}
                 if isinstance(held, h5py.Group)
                 and name in held
                 and isinstance(dataset := held[name], h5py.Dataset)
             }
+            self.sources = _virtual_sources(path, (file[name] for name in self._shapes))
 
     def lacks(self, kind: int, fields: list[str]) -> list[str]:
         """The datasets that are missing."""
@@ -62,18 +70,63 @@ class Hdf5Part:
         if start == stop:  # asked for the checks alone
             return {}
         with self._open() as file:
-            return {field: file[name][start:stop] for field, name in names.items()}
+            return {field: _read(file[name], start, stop) for field, name in names.items()}
 
     def _name(self, kind: int, field: str) -> str:
         group = list(CATALOGUE)[kind] if self.is_catalogue else f"PartType{kind}"
-        return f"{group}/{self._datasets.get(field, field)}"
+        name, other = f"{group}/{self._datasets.get(field, field)}", f"{group}/{BLACK_HOLE_MASS}"
+        return (
+            other
+            if field == "mass" and name not in self._shapes and other in self._shapes
+            else name
+        )
 
-    def _open(self) -> h5py.File:
+    @contextmanager
+    def _open(self) -> Iterator[h5py.File]:
         try:
             # Parallel file systems often have no locks, and reading needs none.
-            return h5py.File(self.path, "r", locking="best-effort")
+            file = h5py.File(self.path, "r", locking="best-effort")
         except OSError as error:
             raise VirgoError(f"is truncated or damaged: {last_line(error)}") from error
+        try:
+            with file:
+                yield file
+        except (TypeError, ValueError, KeyError, IndexError, AttributeError) as error:
+            raise VirgoError(f"is not laid out as a snapshot is: {last_line(error)}") from error
+
+
+def _read(dataset: h5py.Dataset, start: int, stop: int) -> np.ndarray:
+    layout = dataset.id.get_create_plist()
+    if not all(
+        h5py.h5z.filter_avail(layout.get_filter(at)[0]) for at in range(layout.get_nfilters())
+    ):
+        import hdf5plugin  # noqa: F401  # Blosc, Zstandard, LZ4 and others
+    stored = dataset.id.get_type()
+    if stored.get_class() != h5py.h5t.INTEGER or stored.get_size() in (1, 2, 4, 8):
+        return dataset[start:stop]
+    values = np.empty((stop - start, *dataset.shape[1:]), np.uint64)  # such as Gadget-4's 48 bits
+    dataset.read_direct(values, np.s_[start:stop])
+    return values
+
+
+def _virtual_sources(path: str, datasets: Iterable[h5py.Dataset]) -> list[str]:
+    """The files behind virtual datasets. HDF5 would read one that is missing as zeros."""
+    wanted = defaultdict[str, set[str]](set)
+    for dataset in (each for each in datasets if each.is_virtual):
+        for source in (each for each in dataset.virtual_sources() if each.file_name != "."):
+            wanted[source.file_name].add(source.dset_name)
+    files = []
+    for name, inside in wanted.items():
+        places = Path(name), Path(path).parent / name, Path(path).with_name(Path(name).name)
+        files.append(str(next((each for each in places[::-1] if each.is_file()), places[1])))
+        try:
+            with h5py.File(files[-1], "r", locking="best-effort") as file:
+                is_whole = all(each in file for each in inside)
+        except OSError:
+            is_whole = False
+        if not is_whole:
+            raise VirgoError(f"its part {files[-1]} is missing or damaged")
+    return files
 
 
 def _gas_datasets(file: h5py.File) -> dict[str, str]:
@@ -90,14 +143,14 @@ def _read_header(conventions: Conventions, is_catalogue: bool, datasets: dict[st
     values = conventions.values
     if is_catalogue:
         counts, totals = (
-            [values(f"{name}_{which}", 0)[0] for name in CATALOGUE.values()]
+            [max(values(f"{name}_{which}", 0)[0] for name in names) for names in CATALOGUE.values()]
             for which in ("ThisFile", "Total")
         )
     elif counts := values("NumPart_ThisFile"):
         high = values("NumPart_Total_HighWord") + [0] * len(counts)
         # A 32-bit low word, which some writers store as signed.
         totals = [
-            total if total >= 2**32 else total % 2**32 + (word << 32)
+            int(total) if total >= 2**32 else int(total) % 2**32 + (int(word) << 32)
             for total, word in zip(values("NumPart_Total", *counts), high, strict=False)
         ]
     else:

@@ -34,6 +34,11 @@ def any_file(path: str) -> str:
     raise VirgoError("no such file")
 
 
+def is_part(path: str) -> bool:
+    """Whether a file is named as one of several."""
+    return bool(PART.fullmatch(path))
+
+
 def all_parts(path: str, files: int) -> list[str]:
     """Every file of a snapshot of `files` parts, one of which is `path`."""
     if files == 1:

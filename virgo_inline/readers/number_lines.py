@@ -1,7 +1,14 @@
-"""Text with one or two unsigned numbers on each line, of which each rank parses a share."""
+"""Text whose lines begin with one or two unsigned numbers, of which each rank parses a share."""
 
+import bz2
+import gzip
+import lzma
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -14,15 +21,36 @@ CHUNK = 2**18  # bytes parsed at a time
 ABSENT = 2**64 - 1  # in place of a line's second number
 EACH_BYTE = 0x0101010101010101
 U = np.uint64
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+def unpacked_name(path: str) -> str:
+    """The path without the ending of a compressed file."""
+    return path.removesuffix(Path(path).suffix) if Path(path).suffix in OPENERS else path
+
+
+def packed_file(path: Path) -> Path | None:
+    """The file of that name, or a compressed one."""
+    names = (path.with_name(path.name + ending) for ending in ("", *OPENERS))
+    return next((each for each in names if each.is_file()), None)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """A file's bytes, unpacked. Of a compressed file, each rank unpacks all up to its own share."""
+    try:
+        with OPENERS.get(path.suffix, open)(path, "rb") as file:
+            yield file
+    except (EOFError, lzma.LZMAError, zlib.error) as error:
+        raise VirgoError(f"{path.name} is truncated or damaged: {error}") from error
 
 
 def read_lines(path: str, ranks: Ranks) -> tuple[np.ndarray, np.ndarray]:
     """The one or two numbers of each line that starts in this rank's share of the bytes."""
-    own = share(Path(path).stat().st_size, ranks.rank, ranks.size)
-    # Room for the most lines that there can be. Pages that are never touched cost nothing.
-    first, second = np.empty(len(own) // 2 + 1, U), np.empty(len(own) // 2 + 1, U)
-    lines = 0
-    with Path(path).open("rb") as file:
+    with opened(Path(path)) as file:
+        own = share(file.seek(0, os.SEEK_END), ranks.rank, ranks.size)
+        # Room for the most lines that there can be. Pages that are never touched cost nothing.
+        first, second, lines = np.empty(len(own) // 2 + 1, U), np.empty(len(own) // 2 + 1, U), 0
         file.seek(max(own.start - 1, 0))
         if own.start:
             file.readline()
@@ -67,11 +95,12 @@ def parse(
                 digit = U(text[after]) - U(48)
             if numbers == 0:
                 first[line], second[line] = value, ABSENT
-            elif numbers == 1:
-                second[line] = value
             else:
-                return lines, np.int64(place)
+                second[line] = value
             numbers += 1
+            if numbers == 2 and (text[after] == 9 or text[after] == 32):
+                while text[after] != 10:  # some builds write more columns
+                    after += U(1)
         if text[after] == 10:
             line, numbers = line + U(numbers > 0), 0
         elif text[after] != 9 and text[after] != 13 and text[after] != 32:

@@ -36,6 +36,7 @@ class Numbered(NamedTuple, Generic[AnySource]):
     number: int
     time: float
     source: AnySource
+    has_time: bool = True
 
 
 def in_order(
@@ -60,7 +61,9 @@ def in_order(
     sources.sort(key=lambda source: (source.number if named else source.time) or 0)
     numbers = [(each.number or 0) if named else place for place, each in enumerate(sources)]
     series = [
-        Numbered(number, number if source.time is None else source.time, source)
+        Numbered(
+            number, number if source.time is None else source.time, source, source.time is not None
+        )
         for number, source in zip(numbers, sources, strict=True)
     ]
     for before, after in pairwise(series):
@@ -78,7 +81,7 @@ def continuing(
 ) -> list[Numbered[AnySource]]:
     """Where sources have times but no numbers, count on through the outputs of `stored` times."""
     sources = [each.source for each in series]
-    if not stored or _are_numbered(sources) or any(each.time is None for each in sources):
+    if not stored or _are_numbered(sources) or not all(each.has_time for each in series):
         return series
     known, fresh = {time: number for number, time in stored.items()}, count(max(stored) + 1)
     return [

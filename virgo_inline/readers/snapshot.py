@@ -22,7 +22,7 @@ from .binary import BinaryPart
 from .dat import DatPart
 from .gas_fields import lacks_for_finder, read_gas
 from .part import VECTORS, Header, Part
-from .records import layout_of
+from .records import WRAP, layout_of
 from .text import TextPart
 
 HDF5_SIGNATURE = b"\x89HDF"
@@ -56,8 +56,9 @@ class Snapshot:
 
     @property
     def files(self) -> list[str]:
-        """The path of each part."""
-        return [part.path for part in self.parts]
+        """The path of each part, and of the files behind a virtual one."""
+        behind = [path for part in self.parts for path in getattr(part, "sources", ())]
+        return [part.path for part in self.parts] + behind
 
     @property
     def header(self) -> Header:
@@ -227,7 +228,12 @@ def open_files(path: AnyPath, settings: Settings | None = None) -> Snapshot:
             parts: list[Part] = [DatPart(base)]
         else:
             named = _open_part(names.any_file(path), options)
-            paths = names.all_parts(named.path, named.header.files)
+            is_joined = any(named.header.counts) and all(
+                (count - total) % WRAP == 0
+                for count, total in zip(named.header.counts, named.header.totals, strict=False)
+            )
+            is_joined &= not names.is_part(named.path)  # parts that were joined keep their header
+            paths = names.all_parts(named.path, 1 if is_joined else named.header.files)
             parts = [named if each == named.path else _open_part(each, options) for each in paths]
         header = parts[0].header
         box = box_sides(options.box_size) if options.box_size else header.box
@@ -239,7 +245,8 @@ def open_files(path: AnyPath, settings: Settings | None = None) -> Snapshot:
         if any(part.header.time != header.time for part in parts):
             raise VirgoError("its parts are from different times")
         for kind, total in enumerate(header.totals[:3] if len(parts) > 1 else ()):
-            if snapshot.count(kind) != total:
+            # Some writers leave stray bits in the high word.
+            if (snapshot.count(kind) - total) % WRAP:
                 raise VirgoError(
                     f"its parts hold {snapshot.count(kind)} particles of type {kind}; "
                     f"its header says {total}"

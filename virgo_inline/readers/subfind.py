@@ -3,6 +3,7 @@
 OpenGadget3 writes that list into the catalogue. For Gadget-4 it is the snapshot, type by type.
 """
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +41,9 @@ class SubfindCatalogue(Snapshot):
                     raise VirgoError(
                         f"lists {listed} members, but {source.path} has {source.count(kind)}"
                     )
+                if not listed:
+                    continue  # so that a type which is in no halo need have no IDs
+                source.require(kind, [field])
                 own = share(listed, ranks.rank, ranks.size)
                 first, last = (each.clip(own.start, own.stop) - own.start for each in (first, last))
                 halo = np.repeat(np.arange(len(halos)), last - first)
@@ -92,7 +96,7 @@ class SubfindCatalogue(Snapshot):
         return lengths if lengths.ndim == 2 else lengths[:, None]
 
     def _halos(self, level: int) -> np.ndarray:
-        fields = {name: f"{LEVELS[level]}_{name}" for name in ("mass", "position")}
+        fields = {name: f"{LEVELS[level]}_{name}" for name in ("mass", "position", "virial_mass")}
         known = {
             name: self.column(level, each) for name, each in fields.items() if self.has(level, each)
         }
@@ -112,8 +116,6 @@ def open_subfind(files: Snapshot) -> SubfindCatalogue:
             raise VirgoError(
                 f"is of time {files.time}, and does not match {snapshot.path}, of {snapshot.time}"
             )
-        for kind in snapshot.kinds:
-            snapshot.require(kind, ["id"])
     return SubfindCatalogue(**vars(files), snapshot=snapshot)
 
 
@@ -129,9 +131,12 @@ def _snapshot_beside(catalogue: Path, number: int | None) -> Path:
         and (path.suffix == ".hdf5" or path.is_dir())
     ]
     found = [path for path in found if path.name.startswith("snap")] or found
-    if len({path.name.partition(".")[0] for path in found}) != 1:
+    # Gadget-4 writes a few particles to a second file, whose name is the snapshot's and more.
+    bases = {re.sub(r"_?\d+$", "", path.name.partition(".")[0]): path for path in found[::-1]}
+    base = min(bases, key=len, default="")
+    if not bases or not all(each.startswith(base) for each in bases):
         raise VirgoError(
             f"needs its snapshot, whose order gives the members, and {folder} has "
             f"{len(found) or 'none'} of that number"
         )
-    return found[0]
+    return bases[base]

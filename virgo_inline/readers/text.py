@@ -118,7 +118,8 @@ def _places(above: list[list[str]], width: int, settings: InputSettings) -> dict
     }
     for cells in reversed(above):
         names = [(OTHER_NAMES | renamed).get(_plain(cell), _plain(cell)) for cell in cells]
-        if len(set(names) & set(ORDER)) < 3:
+        is_header = len(names) == width and cells is above[-1]  # even if its names are unknown
+        if len(set(names) & set(ORDER)) < 3 and not is_header:
             continue
         if unclear := [name for name in ORDER if names.count(name) != 1]:
             raise VirgoError(f"its header must name each of {', '.join(unclear)} once")

@@ -8,14 +8,15 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ..errors import AnyPath, about
+from ..errors import AnyPath
+from ..export.targets import text_output
 from ..results.run import Run
-from ..storage import staged
 from ..store.folder import FRONTS, HALOS
 from . import front_charts, halo_charts
 from .drawing import COLOURS, SHADES, as_address
 from .scenes import scenes
 
+MARK = rb": virgo_inline report</title>"
 MOST_ROWS = 30
 COLUMNS = {
     "shock_id": "front",
@@ -60,14 +61,16 @@ def write_report(run: Run, path: AnyPath) -> None:
         script=(assets / "viewer.js").read_text("utf-8"),
         **values,
     )
-    with about(path):
-        Path(path).absolute().parent.mkdir(parents=True, exist_ok=True)
-        with staged(Path(path).absolute()) as draft:
-            draft.write_text(page, "utf-8")
+    with text_output(path, MARK) as file:
+        file.write(page)
 
 
 def _row(front: np.void) -> dict[str, Any]:
-    values = [front[name] for name in COLUMNS if name in (front.dtype.names or ())]
+    values = [
+        "unknown" if name in ("host_halo", "merger_output") and front[name] < 0 else front[name]
+        for name in COLUMNS
+        if name in (front.dtype.names or ())
+    ]
     return {
         "colour": COLOURS[front["shock_id"] % 10],
         "cells": [

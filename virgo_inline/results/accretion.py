@@ -31,11 +31,11 @@ def parts_by_halo(
     box: np.ndarray,
 ) -> dict[str, np.ndarray]:
     """The columns of PART, for the outputs at `times`. Lengths are in the fronts' unit."""
-    parts = [np.empty(0, PART)]
+    parts, output_of = [np.empty(0, PART)], forest.halos["output"].copy()
     for number, time in times.items():
         if (output := same_output(forest, number, time)) is None:
             continue
-        halos = forest.halos[slice(*np.searchsorted(forest.halos["output"], [output, output + 1]))]
+        halos = forest.halos[slice(*np.searchsorted(output_of, [output, output + 1]))]
         patches = patches_of(number)
         parts.append(
             _parts(patches[patches["is_accretion"]], halos[halos["mass"] > 0], density, box)

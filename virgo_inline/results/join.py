@@ -9,7 +9,7 @@ from .forest import Forest
 from .host_halos import Sketch, candidates, choose_host_halo
 from .mergers import carriers, choose_merger, major_mergers
 
-UNKNOWN = "unknown"
+LOOK_BACK = 256  # outputs in which a front's merger is sought, so that time grows as they do
 
 
 def join_halos(
@@ -25,16 +25,24 @@ def join_halos(
     host, measures, launcher = np.full(count, -1), np.full((count, 3), np.nan), dict[int, int]()
     has_speed = np.flatnonzero(np.isfinite(fronts["speed"]))[::-1]
     first_speed = dict(zip(fronts["shock_id"][has_speed], fronts["speed"][has_speed], strict=True))
-    for number in np.unique(fronts["output"]):
-        rows = np.flatnonzero((fronts["output"] == number) & (fronts["area"] > 0))
+    since = np.searchsorted(forest.outputs["number"], halos["output"][mergers["main"]])
+    by_age, output_of = np.argsort(since, kind="stable"), halos["output"].copy()
+    since, numbers = since[by_age], np.unique(fronts["output"], return_index=True)
+    for number, start, stop in zip(*numbers, [*numbers[1][1:], count], strict=False):
+        rows = start + np.flatnonzero(fronts["area"][start:stop] > 0)
         output = same_output(forest, number, fronts["time"][rows[0]]) if len(rows) else None
         if output is None:
             continue
-        first, end = np.searchsorted(halos["output"], [output, output + 1])
+        first, end = np.searchsorted(output_of, [output, output + 1])
         near, patches = candidates(halos[first:end], fronts["centre"][rows], box), surface(number)
-        carrier, ids = carriers(forest, mergers, output), patches["shock_id"].copy()
-        by_carrier = np.argsort(carrier, kind="stable")
-        carrier = carrier[by_carrier]
+        now = np.searchsorted(forest.outputs["number"], output)
+        has_new = any(each not in launcher for each in fronts["shock_id"][rows])
+        recent = by_age[slice(*np.searchsorted(since, [now - LOOK_BACK, now + 1]))][
+            : None if has_new else 0
+        ]
+        carrier, ids = carriers(forest, mergers[recent], output), patches["shock_id"].copy()
+        order = np.lexsort((recent, carrier))
+        by_carrier, carrier = recent[order], carrier[order]
         for row, own in zip(rows, near, strict=True):
             shock_id, own = fronts["shock_id"][row], first + own[own >= 0]
             sketch = Sketch.of(patches[slice(*np.searchsorted(ids, [shock_id, shock_id + 1]))])
@@ -50,10 +58,10 @@ def join_halos(
     merger = np.array([launcher.get(each, -1) for each in fronts["shock_id"]], int)
     merged = np.append(mergers["halo"], -1)[merger]
     return {
-        "host_halo": _or_unknown(halos["id"], host),
+        "host_halo": _or_none(halos["id"], host),
         **dict(zip(("host_distance", "host_distance_r200m", "outward"), measures.T, strict=True)),
-        "merger_output": _or_unknown(halos["output"], merged),
-        "merger_halo": _or_unknown(halos["id"], merged),
+        "merger_output": _or_none(halos["output"], merged),
+        "merger_halo": _or_none(halos["id"], merged),
         "merger_mass_ratio": np.append(mergers["mass_ratio"], np.nan)[merger],
     }
 
@@ -70,5 +78,7 @@ def same_output(forest: Forest, number: int, time: float) -> int | None:
     return int(outputs["number"][best[0]]) if best else None
 
 
-def _or_unknown(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return np.array([UNKNOWN if row < 0 else values.item(row) for row in rows], object)
+def _or_none(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The values at some rows, and -1 for -1. AHF's IDs can need all 64 bits."""
+    fits = values.max(initial=0) < 2**63
+    return np.append(values.astype(np.int64 if fits else object), -1)[rows]

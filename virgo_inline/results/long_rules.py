@@ -1,5 +1,6 @@
 """The paper's general mining: each particle's history over some outputs is one transaction."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from ..geometry.hashing import hash_values
 from ..halos.histories import sort_pairs
 from ..parallel.ranks import Ranks
 from ..parallel.route import Route
+from ..rules.fp_growth import TooManyError
 from ..rules.mining import Rule, Thresholds, mine_rules
 from ..store.folder import HALOS, Output, required_outputs
 
@@ -61,10 +63,33 @@ def mine_histories(
     route = Route(ranks, (hash_values(particle) % np.uint64(ranks.size)).view(np.int64))
     histories = _distinct(*sort_pairs(route.send(particle), route.send(item)))
     flat, lengths, weights = map(ranks.gather, histories)
+    _require_few_enough(flat, lengths, weights, thresholds)
     named = [items[each] for each in flat.tolist()]
     baskets = (named[start:end] for start, end in pairwise([0, *np.cumsum(lengths).tolist()]))
     rules = mine_rules(baskets, thresholds, weights.tolist())
     return sorted(rules, key=lambda rule: (sorted(rule.antecedent), sorted(rule.consequent)))
+
+
+def _require_few_enough(
+    items: np.ndarray, lengths: np.ndarray, weights: np.ndarray, thresholds: Thresholds
+) -> None:
+    """Refuse at once where single histories have too many itemsets.
+
+    Every part of a frequent history is frequent. Those with an item that no other history has are
+    that history's alone, so their counts add up.
+    """
+    least = max(thresholds.min_count, thresholds.min_support * weights.sum())
+    history = np.repeat(np.arange(len(lengths)), lengths)
+    shared = np.bincount(history, np.bincount(items)[items] > 1, len(lengths)).astype(int)
+    most = thresholds.max_length or lengths.max(initial=0)
+    counts = {
+        n: sum(math.comb(n, k) for k in range(1, min(n, most) + 1))
+        for n in {*lengths.tolist(), *shared.tolist()}
+    }
+    pairs = np.column_stack([lengths, shared])[weights >= least].tolist()
+    own = sum(counts[length] - counts[others] for length, others in pairs)
+    if own + max((counts[others] for _, others in pairs), default=0) > thresholds.limit:
+        raise TooManyError.of("itemsets", thresholds.limit)
 
 
 def _chosen(run: AnyPath, numbers: Sequence[int] | None) -> list[Output]:

@@ -31,9 +31,13 @@ def major_mergers(forest: Forest) -> np.ndarray:
 
 def carriers(forest: Forest, mergers: np.ndarray, output: int) -> np.ndarray:
     """The row of the halo that each merger has become by an output, or is about to be."""
-    halos, descendant = forest.halos, forest.halos["descendant"]
-    pointer = np.where(halos["output"][descendant] <= output, descendant, -1)
-    return forest.follow(pointer)[mergers["main"]]
+    halos, carrier, rows = forest.halos, mergers["main"].copy(), np.arange(len(mergers))
+    while len(rows):
+        later = halos["descendant"][carrier[rows]]
+        moves = (later >= 0) & (halos["output"][later] <= output)
+        rows = rows[moves]
+        carrier[rows] = later[moves]
+    return carrier
 
 
 def choose_merger(

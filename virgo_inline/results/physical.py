@@ -1,5 +1,7 @@
 """From the input's numbers to physical ones, in Gadget's conventions. Nothing is guessed."""
 
+from typing import Any
+
 import numpy as np
 
 from ..constants import CRITICAL_DENSITY, KILOPARSEC
@@ -26,13 +28,15 @@ FIELDS_OF |= {name: BOTH_FIELDS for name, unit in UNIT_OF.items() if unit is ERG
 
 
 def physical_columns(
-    columns: dict[str, np.ndarray], units: UnitSettings, left_out: dict[str, str]
+    columns: dict[str, np.ndarray], units: UnitSettings, has_times: bool, left_out: dict[str, str]
 ) -> dict[str, np.ndarray]:
     """The columns of a table with `time`, with physical ones. `left_out` gets what those lack."""
     time, result = columns["time"], {}
-    scale = time if units.comoving else np.ones(len(time))
+    scale = np.ones(len(time))
+    if units.comoving:
+        scale = time if has_times else scale * np.nan
     hubble = units.hubble or np.nan
-    bases = {
+    bases: dict[str, Any] = {
         "length_in_cm": units.length_in_cm * scale / hubble,
         "mass_in_g": units.mass_in_g / hubble,
         "velocity_in_cm_per_s": units.velocity_in_cm_per_s / scale,  # for a shock's speed
@@ -46,7 +50,10 @@ def physical_columns(
         needed = [base for base, power in zip(bases, powers, strict=True) if power]
         needed += ["hubble"] * any(powers[:2])
         lacks = [f"units.{each}" for each in needed if not getattr(units, each)]
-        lacks += ["units.comoving"] * int(units.comoving is None and (time != 1).any())
+        lacks += ["units.comoving"] * int(
+            units.comoving is None and not (has_times and (time == 1).all())
+        )
+        lacks += ["input.times, at labelling"] * int(bool(units.comoving) and not has_times)
         if name in FIELDS_OF and len(values) and np.isnan(values).all():
             lacks.append(FIELDS_OF[name])
         if lacks:

@@ -24,6 +24,7 @@ from ..store.folder import (
     stacked,
 )
 from ..tables import columns_of, extended, table
+from ..toml import read_table
 from .accretion import parts_by_halo
 from .forest import Forest
 from .join import join_halos
@@ -38,7 +39,7 @@ def open_run(path: AnyPath, settings: Settings | AnyPath | None = None) -> "Run"
     path : path
         A run folder. It may still be being written.
     settings : Settings or path, optional
-        Only its `units` are used.
+        Only its `units` are used. Other `cosmic_rays` than the run's are refused.
 
     Examples
     --------
@@ -50,7 +51,26 @@ def open_run(path: AnyPath, settings: Settings | AnyPath | None = None) -> "Run"
     outputs = {kind: finished_outputs(path, kind) for kind in KINDS}
     if not any(outputs.values()):
         raise VirgoError(f"{path}: has no finished output yet")
+    if outputs[FRONTS]:
+        _require_same_efficiencies(path, settings, outputs[FRONTS][-1].record()["cosmic_rays"])
     return Run(path, manifest, outputs, Settings.of(settings).units, {})
+
+
+def _require_same_efficiencies(
+    path: AnyPath, settings: Settings | AnyPath | None, stored: dict[str, Any]
+) -> None:
+    """They were applied to each particle, and cannot be changed afterwards."""
+    given, default = vars(Settings.of(settings).cosmic_rays), vars(CosmicRaySettings())
+    named = {name for name in given if given[name] != default[name]}
+    if settings is not None and not isinstance(settings, Settings):
+        named |= set(read_table(settings).get("cosmic_rays", ()))
+    if stored["model"] == "function":  # of which only the name is kept
+        given, named = given | {"function": given["function"].rpartition(":")[2]}, named - {"model"}
+    if changed := sorted(name for name in named if given[name] != stored[name]):
+        raise VirgoError(
+            f"{path}: was labelled with cosmic_rays.{changed[0]} = {stored[changed[0]]!r}; "
+            "for another, label it again"
+        )
 
 
 @dataclass(frozen=True)
@@ -95,26 +115,27 @@ class Run:
     def units(self, kind: str = FRONTS) -> UnitSettings:
         """What is known of the input's units."""
         units = self._stored_units[kind]
-        if kind == HALOS and self.outputs[FRONTS] and units.length_in_cm:
-            return self.given_units.updated(vars(units))  # a catalogue may have units of its own
-        return units.updated(vars(self.given_units))
+        own = {name: vars(units)[name] for name in ("length_in_cm", "mass_in_g") if kind == HALOS}
+        return units.updated(vars(self.given_units)).updated(own)  # a halo catalogue keeps its own
 
     @cached_property
     def fronts(self) -> np.ndarray:
         """The catalogue: a row for each front and output."""
         columns = self._columns("fronts")
+        for name in ("centre", "normal"):  # also under the names that fronts.csv has
+            columns |= {f"{name}_{axis}": columns[name][:, at] for at, axis in enumerate("xyz")}
         if forest := self._forest_among_fronts():
             density = self._halo_density()
             columns |= join_halos(columns, self.surface, forest, density, self.box())
             if not density:
                 del columns["host_distance_r200m"]
                 self.left_out["host_distance_r200m"] = "comoving units, and units.omega_matter"
-        return table(**physical_columns(columns, self.units(), self.left_out))
+        return table(**self._physical(columns, self.left_out))
 
     @cached_property
     def mach_bins(self) -> np.ndarray:
         """Each front's area and dissipation in bins of Mach number."""
-        return table(**physical_columns(self._columns("mach_bins"), self.units(), self.left_out))
+        return table(**self._physical(self._columns("mach_bins"), self.left_out))
 
     @cached_property
     def events(self) -> np.ndarray:
@@ -148,7 +169,7 @@ class Run:
             sizes[f"unresolved_{name}"] = np.array(
                 [each.get(f"unresolved_{name}") for each in records], float
             )
-        return table(**columns | physical_columns(sizes, self.units(), {}))
+        return table(**columns | self._physical(sizes, {}))
 
     @cached_property
     def accretion(self) -> np.ndarray:
@@ -158,7 +179,7 @@ class Run:
             raise VirgoError(f"{self.path}: needs haloes, comoving units and units.omega_matter")
         times = {output.number: output.record()["time"] for output in self._outputs(FRONTS)}
         columns = parts_by_halo(times, self._patches, forest, self._halo_density(), self.box())
-        return table(**physical_columns(columns, self.units(), self.left_out))
+        return table(**self._physical(columns, self.left_out))
 
     @property
     def has_accretion(self) -> bool:
@@ -175,13 +196,17 @@ class Run:
         output = self._output(number, FRONTS)
         rows, record = output.table("particles"), output.record()
         rows = rows.take(np.argsort(rows["id"], kind="stable"))
+        if (rows["id"][1:] == rows["id"][:-1]).any():  # their order must not be that of the ranks
+            rows = np.sort(
+                rows, order=[name for name in rows.dtype.names or () if name != "normal"]
+            )
         settings = Settings(
             cosmic_rays=CosmicRaySettings(adiabatic_index=record["cosmic_rays"]["adiabatic_index"]),
             shocks=ShockSettings(
                 molecular_weight=record.get("molecular_weight", ShockSettings.molecular_weight)
             ),
         )
-        frame = Frame.of(settings, self.units(), record["time"])
+        frame = Frame.of(settings, self.units(), record["time"] if self._has_times else np.nan)
         states = frame.states(rows["mach"], rows["shock_speed"], rows["upstream_density"])
         with np.errstate(over="ignore"):
             return extended(rows, **{name: each.astype("f4") for name, each in states.items()})
@@ -211,9 +236,25 @@ class Run:
         return required_outputs(self.path, kind, self.outputs[kind])
 
     def _output(self, number: int, kind: str) -> Output:
-        if number not in self.numbers(kind):
+        if number not in self._by_number[kind]:
             raise VirgoError(f"{self.path}: has no {kind} of output {number}")
-        return self.outputs[kind][self.numbers(kind).index(number)]
+        return self._by_number[kind][number]
+
+    @cached_property
+    def _by_number(self) -> dict[str, dict[int, Output]]:
+        return {kind: {each.number: each for each in self.outputs[kind]} for kind in KINDS}
+
+    @cached_property
+    def _has_times(self) -> bool:
+        """Format 1 does not say, but has the numbers as times where its input had none."""
+        records = {each.number: each.record() for each in self.outputs[FRONTS]}
+        counted = all(each["time"] == number != 1 for number, each in records.items())
+        return all(each.get("has_time", not counted) for each in records.values())
+
+    def _physical(
+        self, columns: dict[str, np.ndarray], left_out: dict[str, str]
+    ) -> dict[str, np.ndarray]:
+        return physical_columns(columns, self.units(), self._has_times, left_out)
 
     def _columns(self, name: str) -> dict[str, np.ndarray]:
         return stacked(self._outputs(FRONTS), name)

@@ -13,7 +13,7 @@ from ..errors import VirgoError
 from ..geometry.spheres import points_of
 from ..geometry.tree import Tree, build_tree
 from ..geometry.vectors import dots, shortest, unit_vectors
-from ..inputs.gas import Detections, Gas, unsigned, whole_gas, wrapped_positions
+from ..inputs.gas import Detections, Gas, tie_breakers, unsigned, whole_gas, wrapped_positions
 from ..parallel.domains import Domains
 from ..parallel.ghosts import Border, Ghosts
 from ..parallel.ranks import Ranks
@@ -139,7 +139,7 @@ def _flow(domain: Domain, frame: Frame, ranks: Ranks) -> Flow:
     """The flow, in which star-forming gas has a compression of NaN."""
     gas, extend = domain.gas, domain.ghosts.extend
     fluid = Fluid(
-        extend(unsigned(gas.id.take(domain.order))),
+        extend(tie_breakers(gas.id, gas.position).take(domain.order)),
         extend(_velocity(domain, frame)),
         extend(np.log(domain.column("density")) + np.log(_energy(domain, frame))),
         domain.radius,

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import VirgoError
-from ..fields import NEEDED, WHOLE, WHOLE_OPTIONAL
-from ..geometry.hashing import hash_columns, hash_values
+from ..fields import NEEDED, OPTIONAL, PLACE, WHOLE, WHOLE_OPTIONAL
+from ..geometry.hashing import hash_columns
+from ..inputs.digests import digest_fields
 from ..inputs.gas import Detections, Gas, checked, detections, given_anywhere, unsigned
 from ..parallel.ranks import Ranks
 from ..physics.frame import Frame, UnknownUnitsError, require_units
@@ -84,14 +85,15 @@ class ShockSource:
         }
 
 
-def fingerprint(gas: Gas, source: str | None, ranks: Ranks) -> int:
-    """A number that tells whole gases, or detections, apart in any order. Collective."""
-    if source == GAS_SHOCKS and len(gas):
-        gas = checked(gas, WHOLE)
-        given = [vars(gas)[name] for name in (*WHOLE[1:], *WHOLE_OPTIONAL) if name in gas.columns]
-        columns = [column for values in given for column in values.reshape(len(gas), -1).T]
-        mixed = hash_values(hash_columns(*columns) + unsigned(gas.id))
-        mixed = mixed if gas.type is None else mixed[gas.type == 0]
-    else:
-        mixed = hash_columns(gas.mach, gas.position[:, 0]) if len(gas) else np.zeros(1, "u8")
-    return int(ranks.reduce(mixed.sum()) >> np.uint64(11))
+def digest_gas(gas: Gas, source: str | None, ranks: Ranks) -> dict[str, int]:
+    """A digest for each field that a source uses, of whole gas or of detections. Collective."""
+    names = [*WHOLE, *WHOLE_OPTIONAL] if source == GAS_SHOCKS else [*NEEDED, *OPTIONAL]
+    gas = checked(gas, PLACE)
+    gas = gas if gas.type is None else gas.take(gas.type == 0)
+    columns = {name: values for name, values in gas.columns.items() if name in names}
+    return digest_fields(columns | {"id": unsigned(gas.id)}, "position", names, ranks)
+
+
+def format_1_fingerprint(gas: Gas, ranks: Ranks) -> int:
+    """What runs of format 1 have in place of the digests. Collective."""
+    return int(ranks.reduce(hash_columns(gas.mach, gas.position[:, 0]).sum()) >> np.uint64(11))

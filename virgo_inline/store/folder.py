@@ -1,6 +1,8 @@
 """Reading a run folder, also while it is being written. docs/formats.md describes it."""
 
 import math
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ import numpy as np
 from ..errors import AnyPath, VirgoError, about
 from ..parallel.ranks import Ranks, share
 from ..storage import read_json
-from ..tables import conformed
+from ..tables import conformed, joined_rows
 from .schemas import FORMER_NAMES, LAYOUTS
 
 FORMAT, VERSION = "virgo_inline run", 2
@@ -34,26 +36,59 @@ class Output:
             return read_json(self.path / RECORD)
 
     def table(self, name: str) -> np.ndarray:
-        """A table in today's layout. It is mapped rather than read, unless its own is another."""
-        return self._in_layout(name, self._mapped(name))
+        """A whole table, in today's layout. It holds no file open."""
+        return self._in_layout(name, np.concatenate(self._parts(name)))
+
+    def rows(self, name: str, start: int, stop: int) -> np.ndarray:
+        """Some rows of a table, which may be mapped rather than read."""
+        return self._rows(name, self._parts(name), range(start, stop))
+
+    def share(self, name: str, ranks: Ranks) -> np.ndarray:
+        """Read this rank's equal share of a table."""
+        parts = self._parts(name)
+        return np.array(
+            self._rows(name, parts, share(sum(map(len, parts)), ranks.rank, ranks.size))
+        )
+
+    def _rows(self, name: str, parts: list[np.ndarray], wanted: range) -> np.ndarray:
+        starts = np.cumsum([0, *map(len, parts)]).tolist()
+        pieces = [
+            part[max(wanted.start - start, 0) : max(wanted.stop - start, 0)]
+            for part, start in zip(parts, starts, strict=False)
+        ]
+        return self._in_layout(name, joined_rows([each for each in pieces if len(each)] or pieces))
 
     def _in_layout(self, name: str, rows: np.ndarray) -> np.ndarray:
         return conformed(rows, LAYOUTS[name], FORMER_NAMES) if name in LAYOUTS else rows
 
-    def _mapped(self, name: str) -> np.ndarray:
-        path = self.path / f"{name}.npy"
-        with about(path):
-            try:
-                # Copy on write, since a read-only array would compile every kernel again.
-                return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False))
-            except (ValueError, EOFError) as error:
-                raise VirgoError("is truncated or damaged") from error
+    def _parts(self, name: str) -> list[np.ndarray]:
+        count = self.record().get("parts", {}).get(name, 1)
+        return [_mapped(self.path / part_name(name, part)) for part in range(count)]
 
-    def share(self, name: str, ranks: Ranks) -> np.ndarray:
-        """Read this rank's equal share of a table."""
-        rows = self._mapped(name)
-        own = share(len(rows), ranks.rank, ranks.size)
-        return self._in_layout(name, np.array(rows[own.start : own.stop]))
+
+def part_name(table: str, part: int) -> str:
+    """A large table is in several files, since each file has one writer."""
+    return f"{table}.{part}.npy" if part else f"{table}.npy"
+
+
+def _mapped(path: Path) -> np.ndarray:
+    with about(path):
+        try:
+            # Copy on write, since a read-only array would compile every kernel again.
+            return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False))
+        except (ValueError, EOFError) as error:
+            raise VirgoError("is truncated or damaged") from error
+
+
+def require_outside_runs(path: Path) -> None:
+    """Refuse an absolute path that is a run folder, or lies in one."""
+    for folder in (path, *path.parents):
+        with suppress(OSError, VirgoError):
+            read_json(folder / MANIFEST, FORMAT, sys.maxsize)
+            break
+    else:
+        return
+    raise VirgoError(f"is in the run folder {folder}, which only the run itself writes to")
 
 
 def read_manifest(run: AnyPath) -> dict[str, Any]:

@@ -21,7 +21,7 @@ PARTICLE = np.dtype(
 # A small piece of a shock's surface, in the units of the input.
 PATCH = np.dtype(
     [
-        ("key", "u8"),  # the ID of one of its particles
+        ("key", "u8"),  # tells it from all others, on any ranks
         ("position", "f8", 3),
         ("normal", "f8", 3),
         ("smoothing_length", "f8"),
@@ -92,6 +92,7 @@ HALO = np.dtype(
         ("position", "f8", 3),
         ("host", "i8"),  # a row of the same table, or -1
         ("host_confidence", "f8"),
+        ("virial_mass", "f8"),  # of a SUBFIND group, within the top-hat overdensity
     ]
 )
 # An association rule between a halo and an earlier one that shares particles with it.

@@ -22,11 +22,14 @@ from .folder import (
     VERSION,
     Output,
     finished_outputs,
+    part_name,
     read_manifest,
+    require_outside_runs,
 )
 from .stopwatch import Stopwatch
 
 LOCK, SUPERSEDED = ".lock", "superseded"
+PART_BYTES = 2**25  # the most that a rank takes in to write for others, but for the last one's rows
 
 
 class RunWriter:
@@ -47,6 +50,7 @@ class RunWriter:
 
     def _open(self) -> None:
         with about(self.name):
+            require_outside_runs(self.path.resolve().parent)
             if not self.path.exists():
                 self.path.mkdir(parents=True)
                 self._made.append(self.path)
@@ -113,8 +117,10 @@ class RunWriter:
                 if self._ranks.rank == 0:
                     remove(draft)
                     draft.mkdir(parents=True)
-                for name, rows in tables.items():
-                    self._write_table(draft / f"{name}.npy", rows)
+                parts = {name: self._write_table(draft, name, tables[name]) for name in tables}
+                record = record | {
+                    "parts": {name: each for name, each in parts.items() if each > 1}
+                }
                 cost = output.stop(self._ranks)
                 if self._ranks.rank == 0:
                     write_json(draft / RECORD, record | cost)
@@ -132,20 +138,29 @@ class RunWriter:
         if (renewed := manifest | {"version": VERSION, kind: identity}) != manifest:
             write_json(self.path / MANIFEST, renewed)
 
-    def _write_table(self, path: Path, rows: np.ndarray) -> None:
-        before, total = self._ranks.offset(len(rows))
-        header = io.BytesIO()
-        description = np.lib.format.header_data_from_array_1_0(rows) | {"shape": (total,)}
-        np.lib.format.write_array_header_1_0(header, description)
-        if self._ranks.rank == 0:
-            write_durably(path, header.getvalue())
-        self._ranks.barrier()
-        if len(rows):
-            write_durably(
-                path,
-                np.ascontiguousarray(rows).view(np.uint8).data,
-                header.tell() + before * rows.itemsize,
+    def _write_table(self, folder: Path, name: str, rows: np.ndarray) -> int:
+        """Count the files that it takes. No two ranks write to one, whatever their clients cache.
+
+        Consecutive ranks with few rows send them to the first among them.
+        """
+        counts = self._ranks.counts(len(rows))
+        _, writers, part = np.unique(
+            (counts.cumsum() - counts) * rows.itemsize // PART_BYTES, True, True
+        )
+        own = part[self._ranks.rank]
+        outgoing, incoming = np.zeros_like(counts), counts * (part == own)
+        outgoing[writers[own]] = len(rows)
+        is_writer = writers[own] == self._ranks.rank
+        rows = np.ascontiguousarray(self._ranks.exchange(rows, outgoing, incoming * is_writer))
+        if is_writer:
+            header = io.BytesIO()
+            np.lib.format.write_array_header_1_0(
+                header, np.lib.format.header_data_from_array_1_0(rows)
             )
+            write_durably(
+                folder / part_name(name, own), header.getvalue(), rows.view(np.uint8).data
+            )
+        return len(writers)
 
     def _set_aside(self, kind: str, first: int, last: float) -> None:
         # Latest first, so that a kill in between leaves a run without gaps.

@@ -1,0 +1,32 @@
+"""Numbers that tell one input from another, field by field, in any order and on any ranks."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..geometry.hashing import hash_columns, hash_values
+from ..parallel.ranks import Ranks
+
+BITS = 53  # that JSON's numbers hold everywhere
+
+
+def digest_fields(
+    columns: Mapping[str, np.ndarray], anchor: str, names: list[str], ranks: Ranks
+) -> dict[str, int]:
+    """A digest for each of the `names`, tied to `anchor`, whose own comes first. Collective."""
+    names = sorted(names, key=lambda name: name != anchor)
+    sums = np.zeros(len(names), np.uint64)
+    if len(columns[anchor]):
+        odd = _hashed(columns[anchor]) | np.uint64(1)
+        for place, name in enumerate(names):
+            if name in columns:
+                sums[place] = odd.sum() if name == anchor else odd @ _hashed(columns[name])
+    return dict(zip(names, (ranks.reduce(sums) >> np.uint64(64 - BITS)).tolist(), strict=True))
+
+
+def _hashed(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind == "f":
+        return hash_columns(*values.reshape(len(values), -1).T)
+    if values.ndim > 1:  # positions on a lattice
+        return _hashed(values.astype(np.float64))
+    return hash_values(values.astype(np.uint64, copy=False) + np.uint64(1))
