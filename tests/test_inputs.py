@@ -78,6 +78,35 @@ def test_a_frozen_model_in_other_units(model):
         pipeline.refresh(0, small)
 
 
+@pytest.mark.parametrize(
+    "header",
+    [{"NumFilesPerSnapshot": 4}, {"NumPart_Total_HighWord": [7, 0]}],
+    ids=["joined", "stray"],
+)
+def test_headers_as_tools_leave_them(tmp_path, header):
+    gas = small_blast(0)
+    with h5py.File(path := write_hdf5(tmp_path / "snap_000.hdf5", gas), "r+") as file:
+        file["Header"].attrs.update(header)
+    assert np.array_equal(open_snapshot(path).read().id, gas.id)
+
+
+@pytest.mark.parametrize("name", ["Time", "BoxSize", "NumPart_ThisFile"])
+def test_text_in_place_of_a_headers_number(tmp_path, name):
+    with h5py.File(path := write_hdf5(tmp_path / "snap_000.hdf5", small_blast(0)), "r+") as file:
+        file["Header"].attrs[name] = "none"
+    with pytest.raises(VirgoError, match=r"snap_000\.hdf5"):
+        open_snapshot(path)
+
+
+def test_a_snapshot_without_gas_is_named(tmp_path):
+    with h5py.File(path := write_hdf5(tmp_path / "snap_000.hdf5", small_blast(0)), "r+") as file:
+        count = len(file["PartType0/ParticleIDs"])
+        file.move("PartType0", "PartType1")
+        file["Header"].attrs.update(NumPart_ThisFile=[0, count], NumPart_Total=[0, count])
+    with pytest.raises(VirgoError, match="has no gas"):
+        label_snapshots([path], tmp_path / "run")
+
+
 def test_an_unknown_header_is_not_passed_over(tmp_path):
     np.savetxt(tmp_path / "a.txt", np.ones((3, 8)), header="pos0 pos1 pos2 n0 n1 n2 hsml mach")
     with pytest.raises(VirgoError, match=r"a\.txt"):

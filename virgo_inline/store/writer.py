@@ -29,7 +29,7 @@ from .folder import (
 from .stopwatch import Stopwatch
 
 LOCK, SUPERSEDED = ".lock", "superseded"
-PART_BYTES = 2**25  # the most that a rank takes in to write for others, but for the last one's rows
+PART_BYTES = 2**23  # the most that a rank takes in to write for others, but for the last one's rows
 
 
 class RunWriter:
