@@ -18,11 +18,7 @@ from virgo_inline import Pipeline, Settings
 from virgo_inline.errors import ModelError
 from virgo_inline.settings import FrontSettings
 
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*torch.jit")]
 
 
 def frozen(model, gas, box=60, **options):
