@@ -81,8 +81,9 @@ def find_shocks(
 
 def _in_common_types(gas: Gas) -> Gas:
     """Ranks exchange bytes, and the host's types need not be the same on all of them."""
-    floats = gas.apply(lambda values: values.astype(np.float32, copy=False))
-    return replace(floats, id=unsigned(gas.id), position=gas.position.astype(np.float64))
+    exact = {"id": unsigned(gas.id), "position": gas.position.astype(np.float64)}
+    others = {name: values for name, values in gas.columns.items() if name not in exact}
+    return Gas.of(exact | {name: each.astype("f4", copy=False) for name, each in others.items()})
 
 
 def _domain(gas: Gas, box: np.ndarray, ranks: Ranks, may_move: bool) -> Domain | None:

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -83,12 +82,17 @@ def _mapped(path: Path) -> np.ndarray:
 def require_outside_runs(path: Path) -> None:
     """Refuse an absolute path that is a run folder, or lies in one."""
     for folder in (path, *path.parents):
-        with suppress(OSError, VirgoError):
-            read_json(folder / MANIFEST, FORMAT, sys.maxsize)
-            break
-    else:
-        return
-    raise VirgoError(f"is in the run folder {folder}, which only the run itself writes to")
+        if _is_run(folder):
+            raise VirgoError(f"is in the run folder {folder}, which only the run itself writes to")
+
+
+def _is_run(folder: Path) -> bool:
+    """Of any version, also a later one than this release reads."""
+    try:
+        read_json(folder / MANIFEST, FORMAT, sys.maxsize)
+    except (OSError, VirgoError):
+        return False
+    return True
 
 
 def read_manifest(run: AnyPath) -> dict[str, Any]:
