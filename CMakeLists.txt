@@ -20,5 +20,5 @@ foreach(target bridge virgo_inline)
 endforeach()
 
 install(TARGETS bridge virgo_inline LIBRARY DESTINATION virgo_inline/native)
-install(DIRECTORY bindings/include bindings/cmake bindings/fortran bindings/opengadget3
+install(DIRECTORY bindings/include bindings/cmake bindings/fortran bindings/opengadget3 bindings/gadget4
   DESTINATION virgo_inline/native)

@@ -15,6 +15,8 @@ export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1
 export OMPI_MCA_rmaps_base_oversubscribe = 1
 export PRTE_MCA_rmaps_default_mapping_policy = :oversubscribe
 export MPIR_CVAR_ENABLE_HEAVY_YIELD = 1
+export MPIR_CVAR_CH4_PROGRESS_THROTTLE = 1
+export MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT = 64
 
 .PHONY: demo install quick test lint clean
 
@@ -26,6 +28,7 @@ demo: install
 	cd $(DEMO) && mpiexec -n 2 ./host --model model --run run
 	cd $(DEMO) && virgo-inline tree run --halo 1
 	cd $(DEMO) && virgo-inline export run -o export && cut -d, -f1-5 export/fronts.csv
+	cd $(DEMO) && virgo-inline map run --axis z --frequency 1.4e9 -o radio.fits -o radio.png
 	cd $(DEMO) && virgo-inline report run -o report.html
 
 install: $(VENV)/installed
@@ -38,8 +41,10 @@ $(VENV)/installed: $(SOURCES)
 quick: install
 	$(VENV)/bin/pytest -m "not slow"
 
+# The doctor compiles the kernels, so that the two workers do not race for numba's cache.
 test: install
-	$(VENV)/bin/pytest
+	$(VENV)/bin/virgo-inline doctor
+	$(VENV)/bin/pytest -n 2 --dist loadfile --durations 10
 
 lint: install
 	$(VENV)/bin/ruff check .

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "bridge.h"
 
@@ -49,11 +50,14 @@ void start_interpreter(const char *python) {
 
 py::bytes text(const char *value) { return py::bytes(value ? value : ""); }
 
-py::tuple describe(const virgo_field &field) {
-  return py::make_tuple(reinterpret_cast<std::uintptr_t>(field.data), field.stride, field.type);
+// Consecutive fields as triples of int64, which Python names by its own tables.
+py::bytes describe(const virgo_field *fields, size_t bytes) {
+  std::vector<int64_t> numbers;
+  for (const virgo_field *each = fields; each < fields + bytes / sizeof *fields; each++)
+    numbers.insert(numbers.end(), {reinterpret_cast<std::intptr_t>(each->data), each->stride, each->type});
+  return py::bytes(reinterpret_cast<const char *>(numbers.data()), numbers.size() * sizeof(int64_t));
 }
 
-#define FIELD(name) py::arg(#name) = describe(given.name)
 #define VALUE(name) py::arg(#name) = given.name
 
 py::dict describe(const virgo_units &given) {
@@ -67,46 +71,36 @@ py::dict describe(const virgo_setup &given) {
                   "box_size"_a = py::make_tuple(given.box_size[0], given.box_size[1], given.box_size[2]));
 }
 
-// After its count, the struct holds only fields, which Python names by its own table of them.
-py::dict describe(const virgo_gas &given) {
-  py::list fields;
-  for (size_t at = offsetof(virgo_gas, id); at < sizeof given; at += sizeof(virgo_field))
-    fields.append(describe(*reinterpret_cast<const virgo_field *>(reinterpret_cast<const char *>(&given) + at)));
-  return py::dict(VALUE(count), "fields"_a = fields);
-}
-
-py::dict describe(const virgo_labels &given) {
-  return py::dict(FIELD(shock_id), FIELD(confidence), FIELD(proton_efficiency),
-                  FIELD(electron_efficiency), FIELD(mach), FIELD(normal));
-}
-
-py::dict describe(const virgo_jump &given) {
-  return py::dict(FIELD(shock_speed), FIELD(upstream_density), FIELD(downstream_density),
-                  FIELD(upstream_temperature), FIELD(downstream_temperature), FIELD(obliquity));
-}
-
-py::dict describe(const virgo_members &given) {
-  return py::dict(VALUE(count), FIELD(id), FIELD(group), FIELD(subhalo), FIELD(type),
-                  FIELD(position), FIELD(mass), VALUE(first_group), VALUE(no_group));
-}
-
 // A null pointer stands for a struct that is left at zero.
 template <typename Struct>
-py::dict describe(const Struct *given) {
-  return describe(given ? *given : Struct{});
+Struct or_zero(const Struct *given) {
+  return given ? *given : Struct{};
+}
+
+py::tuple describe(const virgo_gas &gas, const virgo_labels &labels, const virgo_jump &jump) {
+  return py::make_tuple(gas.count, describe(&gas.id, sizeof gas - offsetof(virgo_gas, id)),
+                        describe(&labels.shock_id, sizeof labels) + describe(&jump.shock_speed, sizeof jump));
+}
+
+py::tuple describe(const virgo_members &given) {
+  const size_t before = offsetof(virgo_members, first_group) - offsetof(virgo_members, id);
+  const size_t after = sizeof given - offsetof(virgo_members, velocity);
+  return py::make_tuple(given.count, describe(&given.id, before) + describe(&given.velocity, after),
+                        given.first_group, given.no_group);
 }
 
 py::tuple arguments(const virgo_request &request) {
   const std::string name = request.name;
   if (name == "stop" || name == "needs_refresh") return py::tuple();
+  if (name == "refresh_is_due") return py::make_tuple(request.time);
   if (name == "load_model") return py::make_tuple(text(request.path));
-  if (name == "start") return py::make_tuple(request.number, describe(request.setup));
+  if (name == "save_state" || name == "load_state") return py::make_tuple(text(request.path), request.time);
+  if (name == "start") return py::make_tuple(request.number, describe(or_zero(request.setup)));
   if (name == "output_halos")
-    return py::make_tuple(request.number, request.time, describe(request.members));
-  const py::object labels = describe(request.labels) | describe(request.jump);
-  if (name == "output_fronts")
-    return py::make_tuple(request.number, request.time, describe(request.gas), labels);
-  return py::make_tuple(request.time, describe(request.gas), labels);
+    return py::make_tuple(request.number, request.time, describe(or_zero(request.members)));
+  const py::tuple gas = describe(or_zero(request.gas), or_zero(request.labels), or_zero(request.jump));
+  if (name == "output_fronts") return py::make_tuple(request.number, request.time, gas);
+  return py::make_tuple(request.time, gas);
 }
 
 int forward(const virgo_request &request, bool loading, char *message) {

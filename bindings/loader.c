@@ -41,28 +41,38 @@ int virgo_private_fail(int status, const char *cause) {
   return status;
 }
 
+/* The calls of each step skip what only an import or an output makes necessary. */
+static int is_light(const char *name) {
+  return !strcmp(name, "classify") || !strcmp(name, "needs_refresh") || !strcmp(name, "refresh_is_due");
+}
+
 static int call_bridge(virgo_request request) {
   /* PyTorch binds to the host's OpenMP runtime, if there is one, and sets its thread count. */
-  int (*get_threads)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "omp_get_max_threads");
-  void (*set_threads)(int) = (void (*)(int))dlsym(RTLD_DEFAULT, "omp_set_num_threads");
-  int (*trim)(size_t) = (int (*)(size_t))dlsym(RTLD_DEFAULT, "malloc_trim");
+  static int (*get_threads)(void), (*trim)(size_t);
+  static void (*set_threads)(int);
+  if (!loaded) {
+    get_threads = (int (*)(void))dlsym(RTLD_DEFAULT, "omp_get_max_threads");
+    set_threads = (void (*)(int))dlsym(RTLD_DEFAULT, "omp_set_num_threads");
+    trim = (int (*)(size_t))dlsym(RTLD_DEFAULT, "malloc_trim");
+  }
+  const int signals = is_light(request.name) ? 0 : SIGNALS;
   int threads = get_threads ? get_threads() : 0, status;
   char *locale = strdup(setlocale(LC_ALL, NULL));
   struct sigaction handlers[SIGNALS]; /* importing `signal` takes over a default SIGINT */
   fenv_t floating_point;              /* NumPy relies on masked traps and on rounding to nearest */
 
-  for (int number = 1; number < SIGNALS; number++) sigaction(number, NULL, &handlers[number]);
+  for (int number = 1; number < signals; number++) sigaction(number, NULL, &handlers[number]);
   fegetenv(&floating_point);
   fesetenv(FE_DFL_ENV);
   message[0] = 0;
   status = bridge(&request, message);
   fesetenv(&floating_point);
-  for (int number = 1; number < SIGNALS; number++) sigaction(number, &handlers[number], NULL);
+  for (int number = 1; number < signals; number++) sigaction(number, &handlers[number], NULL);
   if (locale && strcmp(locale, setlocale(LC_ALL, NULL))) setlocale(LC_ALL, locale);
   free(locale);
   if (threads && set_threads) set_threads(threads);
   /* The C library would otherwise keep the peak of an output for the rest of the run. */
-  if (trim && strcmp(request.name, "classify") && strcmp(request.name, "needs_refresh")) trim(0);
+  if (trim && !is_light(request.name)) trim(0);
   return status;
 }
 
@@ -191,6 +201,20 @@ int virgo_needs_refresh(void) {
   int answer = 0;
   if (loaded) call((virgo_request){.name = "needs_refresh", .answer = &answer});
   return answer;
+}
+
+int virgo_refresh_is_due(double time) {
+  int answer = 0;
+  if (loaded) call((virgo_request){.name = "refresh_is_due", .time = time, .answer = &answer});
+  return answer;
+}
+
+int virgo_save_state(const char *folder, double time) {
+  return call((virgo_request){.name = "save_state", .path = folder, .time = time});
+}
+
+int virgo_load_state(const char *folder, double time) {
+  return call((virgo_request){.name = "load_state", .path = folder, .time = time});
 }
 
 int virgo_load_model(const char *model) {

@@ -10,6 +10,10 @@ from virgo_inline.parallel.world import speaks, world
 from .settings import LABELERS, TrainSettings
 
 MODEL_NAMES = {"knn": "k-NN", "plain": "plain network", "svdkl": "SV-DKL"}
+SOURCE_NAMES = MODEL_NAMES | {
+    "svdkl_needs_only": "SV-DKL, needed fields only",
+    "finder": "the host's finder",
+}
 FRONTS_SHOWN = 12
 
 
@@ -17,9 +21,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = Parser(
         prog="virgo-train",
-        description="Label the shock fronts of one snapshot, and train SV-DKL and k-NN on them.",
+        description="Measure the shocks of snapshots, and train the models that stand in for that.",
     )
-    parser.add_argument("snapshot", metavar="SNAPSHOT")
+    meaning = "the strength model learns from all, and the fronts' classifiers from the last"
+    parser.add_argument("snapshots", nargs="+", metavar="SNAPSHOT", help=meaning)
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="folder to write")
     parser.add_argument(
         "--labeler", choices=LABELERS, help=f"default: {TrainSettings.labeler}; the paper's: kernel"
@@ -39,7 +44,7 @@ def _train(arguments: argparse.Namespace) -> None:
     runtime = read_settings(arguments, shocks=["source"])
     settings = TrainSettings.read(arguments.settings)
     facts = train(
-        arguments.snapshot,
+        arguments.snapshots,
         arguments.output,
         overridden(settings, arguments, "labeler", "seed", "device"),
         runtime=runtime,
@@ -47,7 +52,12 @@ def _train(arguments: argparse.Namespace) -> None:
         overwrite=arguments.overwrite,
     )
     if speaks() and not arguments.quiet:
-        print(_summary(facts), f"Wrote {arguments.output}", sep="\n")
+        print(
+            _summary(facts),
+            _strength_summary(facts.get("strength")),
+            f"Wrote {arguments.output}",
+            sep="\n",
+        )
 
 
 def _summary(facts: dict[str, Any]) -> str:
@@ -63,4 +73,20 @@ def _summary(facts: dict[str, Any]) -> str:
         f"  {MODEL_NAMES[key]:<14}{value:>8.2%}" for key, value in facts["test_accuracy"].items()
     ]
     lines.append(f"Exported SV-DKL agrees with GPyTorch on {facts['agreement_with_gpytorch']:.2%}.")
+    return "\n".join(lines)
+
+
+def _strength_summary(facts: dict[str, Any] | None) -> str:
+    if not facts:
+        return "No strength model: that takes whole gas, with some hundred particles in shocks."
+    lines = ["Mach numbers of held-out gas, against the full measurement and by heating:"]
+    lines.append(f"  {'':<28}{'covered':>8}{'error':>8}{'false':>8}")
+    lines += [
+        f"  {SOURCE_NAMES[name]:<28}" + "".join(f"{value:>8.3f}" for value in score.values())
+        for name, score in facts["held_out"].items()
+    ]
+    lines.append(f"The strength model needs {', '.join(facts['needs'])}.")
+    lines.append(f"It is better with {', '.join(facts['uses'])}.")
+    if "entropy_rate" not in facts["needs"]:
+        lines.append("Snapshots with RateOfChangeOfEntropy would teach it far better.")
     return "\n".join(lines)

@@ -13,7 +13,9 @@ from virgo_inline.models.forward import Arrays
 from virgo_inline.storage import staged, write_durably, write_json
 from virgo_inline.store.folder import require_outside_runs
 
-ARRAY_FILES = ("region", "svdkl", "knn")
+STRENGTH_FILES = {
+    f"strength{ending}" for ending in (".pt", ".png", "_inputs.npz", "_svdkl.npz", "_knn.npz")
+}
 
 
 def check_target(path: AnyPath, overwrite: bool) -> None:
@@ -38,8 +40,8 @@ def write_model(
     """Write the plain arrays, the TorchScript made from them, and the manifest."""
     from .torchscript import script_models  # only the rank that writes needs PyTorch
 
-    files = script_models(**arrays)
-    for name in ARRAY_FILES:
+    files = script_models(arrays)
+    for name in arrays:
         archive = io.BytesIO()
         np.savez_compressed(archive, **arrays[name])
         files[f"{name}.npz"] = archive.getvalue()
@@ -55,11 +57,14 @@ def write_model(
             for name, contents in (files | (pictures or {})).items():
                 write_durably(draft / name, contents)
             write_json(draft / MANIFEST, manifest)
+        for name in STRENGTH_FILES - files.keys() - (pictures or {}).keys():  # a replaced model's
+            (target / name).unlink(missing_ok=True)
 
 
 def export_again(source: AnyPath, path: AnyPath) -> None:
     """Copy a model, with its TorchScript made anew by this PyTorch from the plain arrays."""
     folder = ModelFolder.open(source)
     with about(source):
-        arrays: dict[str, Arrays] = {name: folder.arrays(name) for name in ARRAY_FILES}
+        names = [Path(name).stem for name in folder.manifest["sha256"] if name.endswith(".npz")]
+        arrays: dict[str, Arrays] = {name: folder.arrays(name) for name in names}
     write_model(path, arrays, folder.manifest)

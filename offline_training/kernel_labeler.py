@@ -25,7 +25,7 @@ def label_by_kernel(gas: Gas, box: np.ndarray, settings: TrainSettings, ranks: R
     """Label a subset of all ranks' detections. Collective; the subset is empty but on rank 0."""
     kernel = settings.kernel
     gas = gas.take(gas.mach <= kernel.max_mach)
-    _, total = ranks.offset(len(gas))
+    total = ranks.total(len(gas))
     if not total:
         raise VirgoError(f"has no shocked gas up to Mach {kernel.max_mach:g} to train on")
     wanted = OVERSAMPLING * settings.subset * min(kernel.clusters, 4)

@@ -1,5 +1,6 @@
 """The paper's SV-DKL model, in GPyTorch, and the plain network that it is compared with."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -23,15 +24,15 @@ class Standardise(nn.Module):
     def __init__(self, features: Tensor) -> None:
         super().__init__()
         self.register_buffer("mean", features.mean(0))
-        self.register_buffer("spread", features.std(0).clamp(min=1))
+        self.register_buffer("spread", torch.where(features.std(0) < 1e-3, 1, features.std(0)))
 
     def forward(self, features: Tensor) -> Tensor:
         return (features - self.mean) / self.spread
 
 
-def fully_connected(features: Tensor, outputs: int, settings: SvdklSettings) -> nn.Sequential:
+def fully_connected(features: Tensor, hidden: Sequence[int], outputs: int) -> nn.Sequential:
     """The scaling, then linear layers with ReLU between them."""
-    sizes = [6, *[settings.hidden_size] * settings.hidden_layers, outputs]
+    sizes = [features.shape[1], *hidden, outputs]
     layers = [each for pair in pairwise(sizes) for each in (nn.Linear(*pair), nn.ReLU())]
     return nn.Sequential(Standardise(features), *layers[:-1])
 
@@ -41,7 +42,7 @@ class PlainNetwork(nn.Module):
 
     def __init__(self, features: Tensor, classes: int, settings: SvdklSettings) -> None:
         super().__init__()
-        self.network = fully_connected(features, classes, settings)
+        self.network = fully_connected(features, settings.hidden, classes)
 
     def parameter_groups(self, settings: SvdklSettings) -> list[dict[str, Any]]:
         return [{"params": self.parameters(), "weight_decay": settings.weight_decay}]
@@ -56,17 +57,15 @@ class PlainNetwork(nn.Module):
 class AdditiveProcesses(gpytorch.models.ApproximateGP):
     """One Gaussian process per feature, each with an RBF kernel on its own inducing grid."""
 
-    def __init__(self, settings: SvdklSettings) -> None:
+    def __init__(self, count: int, grid_size: int) -> None:
         variational = gpytorch.variational
         distribution = variational.CholeskyVariationalDistribution(
-            settings.grid_size, batch_shape=torch.Size([settings.features])
+            grid_size, batch_shape=torch.Size([count])
         )
         grid = variational.GridInterpolationVariationalStrategy(
-            self, settings.grid_size, [(-BOUND, BOUND)], distribution
+            self, grid_size, [(-BOUND, BOUND)], distribution
         )
-        super().__init__(
-            variational.IndependentMultitaskVariationalStrategy(grid, settings.features)
-        )
+        super().__init__(variational.IndependentMultitaskVariationalStrategy(grid, count))
         self.mean = gpytorch.means.ConstantMean()
         self.covariance = gpytorch.kernels.ScaleKernel(gpytorch.kernels.RBFKernel())
         self.covariance.base_kernel.lengthscale = 0.3 * BOUND
@@ -75,18 +74,16 @@ class AdditiveProcesses(gpytorch.models.ApproximateGP):
         return gpytorch.distributions.MultivariateNormal(self.mean(points), self.covariance(points))
 
 
-class Svdkl(nn.Module):
-    """Stochastic variational deep kernel learning (Wilson et al. 2016)."""
+class DeepKernel(nn.Module):
+    """Stochastic variational deep kernel learning (Wilson et al. 2016), short of a likelihood."""
 
     refine: Tensor
 
-    def __init__(self, features: Tensor, classes: int, settings: SvdklSettings) -> None:
+    def __init__(self, features: Tensor, hidden: Sequence[int], count: int, grid_size: int) -> None:
         super().__init__()
-        self.network = fully_connected(features, settings.features, settings)
-        self.squeeze = gpytorch.utils.grid.ScaleToBounds(-BOUND, BOUND)
-        self.processes = AdditiveProcesses(settings)
-        self.likelihood = gpytorch.likelihoods.SoftmaxLikelihood(settings.features, classes)
-        self.register_buffer("refine", self.interpolation(REFINEMENT * settings.grid_size))
+        self.network = fully_connected(features, hidden, count)
+        self.processes = AdditiveProcesses(count, grid_size)
+        self.register_buffer("refine", self.interpolation(REFINEMENT * grid_size))
         # Each process starts as a ramp. From GPyTorch's flat start, the network gets no gradient.
         start = self.grid._variational_distribution
         start.initialize_variational_distribution(self.grid.prior_distribution)
@@ -105,39 +102,60 @@ class Svdkl(nn.Module):
         indices, weights = Interpolation().interpolate(self.grid.grid, points[:, None])
         return weights.new_zeros(count, len(self.grid.grid)).scatter_add(1, indices, weights).T
 
-    def forward(self, features: Tensor) -> Any:
-        """GPyTorch's own distribution of the latent functions."""
-        return self.processes(self.squeeze(self.network(features)).T.unsqueeze(-1))
-
-    def predict(self, features: Tensor) -> Tensor:
-        """GPyTorch's own prediction."""
-        # The likelihood would transpose a batch that is as long as there are processes.
-        square = len(features) == self.likelihood.num_features
-        padded = torch.cat([features, features[:1]]) if square else features
-        return self.likelihood(self(padded)).probs.mean(0).argmax(1)[: len(features)]
-
-    def parameter_groups(self, settings: SvdklSettings) -> list[dict[str, Any]]:
-        inducing, rate = self.grid._variational_distribution, settings.learning_rate
-        slow = [*self.processes.hyperparameters(), inducing.chol_variational_covar]
-        return [
-            {"params": self.network.parameters(), "weight_decay": settings.weight_decay},
-            {"params": self.likelihood.parameters()},
-            {"params": [inducing.variational_mean], "lr": rate / 10},
-            {"params": slow, "lr": rate / 100},
-        ]
-
-    def loss(self, features: Tensor, classes: Tensor, prior_weight: float) -> Tensor:
-        """The negative evidence lower bound per example.
+    def sampled(self, points: Tensor) -> Tensor:
+        """A draw of each process at `(n, processes)` points within the bounds, as `(processes, n)`.
 
         The inducing values are sampled and then interpolated, as Wilson et al. do. That has the
         same expectation as GPyTorch's path through the batch's covariance, for much less work.
         """
         self.grid._clear_cache()
         tables = self.grid.variational_distribution.rsample() @ self.refine
-        place = (self.squeeze(self.network(features)).T + BOUND) / (2 * BOUND)
-        place = place * (tables.shape[1] - 1)
+        place = (points.T + BOUND) / (2 * BOUND) * (tables.shape[1] - 1)
         left = place.detach().long().clamp(0, tables.shape[1] - 2)
-        latent = torch.lerp(tables.gather(1, left), tables.gather(1, left + 1), place - left)
+        return torch.lerp(tables.gather(1, left), tables.gather(1, left + 1), place - left)
+
+    def prior_term(self, weight: float) -> Tensor | float:
+        """The weighted divergence of the inducing values from their prior."""
+        return weight and weight * self.grid.kl_divergence().sum()
+
+    def process_groups(self, rate: float) -> list[dict[str, Any]]:
+        """The processes' parameters, which learn more slowly than a network at that rate."""
+        inducing = self.grid._variational_distribution
+        slow = [*self.processes.hyperparameters(), inducing.chol_variational_covar]
+        return [
+            {"params": [inducing.variational_mean], "lr": rate / 10},
+            {"params": slow, "lr": rate / 100},
+        ]
+
+
+class Svdkl(DeepKernel):
+    """The paper's classifier."""
+
+    def __init__(self, features: Tensor, classes: int, settings: SvdklSettings) -> None:
+        super().__init__(features, settings.hidden, settings.features, settings.grid_size)
+        self.squeeze = gpytorch.utils.grid.ScaleToBounds(-BOUND, BOUND)
+        self.likelihood = gpytorch.likelihoods.SoftmaxLikelihood(settings.features, classes)
+
+    def forward(self, features: Tensor) -> Any:
+        """GPyTorch's own distribution of the latent functions."""
+        return self.processes(self.squeeze(self.network(features)).T.unsqueeze(-1))
+
+    def predict(self, features: Tensor) -> Tensor:
+        """The classes by GPyTorch's own posterior mean, which is what is exported.
+
+        Its likelihood would average ten random draws, and so not even agree with itself.
+        """
+        return (self(features).mean @ self.likelihood.mixing_weights.T).argmax(1)
+
+    def parameter_groups(self, settings: SvdklSettings) -> list[dict[str, Any]]:
+        return [
+            {"params": self.network.parameters(), "weight_decay": settings.weight_decay},
+            {"params": self.likelihood.parameters()},
+            *self.process_groups(settings.learning_rate),
+        ]
+
+    def loss(self, features: Tensor, classes: Tensor, prior_weight: float) -> Tensor:
+        """The negative evidence lower bound per example."""
+        latent = self.sampled(self.squeeze(self.network(features)))
         logits = (self.likelihood.mixing_weights @ latent).T
-        divergence = self.grid.kl_divergence().sum() if prior_weight else 0
-        return nn.functional.cross_entropy(logits, classes) + prior_weight * divergence
+        return nn.functional.cross_entropy(logits, classes) + self.prior_term(prior_weight)

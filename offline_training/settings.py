@@ -41,6 +41,19 @@ class SvdklSettings(Checked):
     learning_rate: float = setting(0.1, low=1e-6, high=10)
     weight_decay: float = setting(1e-4, high=1)
 
+    @property
+    def hidden(self) -> list[int]:
+        """The sizes of the hidden layers."""
+        return [self.hidden_size] * self.hidden_layers
+
+
+@dataclass(frozen=True)
+class StrengthSettings(Checked):
+    """The strength model."""
+
+    particles: int = setting(60_000, low=1000, high=2_000_000)
+    steps: int = setting(3000, low=100)
+
 
 @dataclass(frozen=True)
 class TrainSettings(Checked):
@@ -54,6 +67,7 @@ class TrainSettings(Checked):
     neighbours: int = setting(10, low=1, high=64)
     kernel: KernelSettings = KernelSettings()
     svdkl: SvdklSettings = SvdklSettings()
+    strength: StrengthSettings = StrengthSettings()
 
     @staticmethod
     def read(path: AnyPath | None) -> "TrainSettings":

@@ -1,17 +1,24 @@
-"""The exported modules: raw `(n, 6)` rows to `(n, classes)` probabilities, with PyTorch alone."""
+"""The exported modules, which need PyTorch alone. docs/training.md says how to call them."""
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from virgo_inline.geometry.tree import build_tree
 from virgo_inline.models.classifiers import chunk_rows
-from virgo_inline.models.forward import Arrays, knn_coordinates, place, svdkl_probabilities
+from virgo_inline.models.forward import (
+    Arrays,
+    knn_coordinates,
+    place,
+    svdkl_probabilities,
+)
+from virgo_inline.models.strength import INPUTS
+from virgo_inline.models.strength_pass import Encoding, Network, encode, regress
+
+from .tensor_knn import BlockKnn
 
 
 class Traced(nn.Module):
@@ -57,78 +64,34 @@ class Exported(nn.Module):
         return inside, self.predict(features)
 
 
-class BlockKnn(nn.Module):
-    """Exact k-NN in tensor operations, over the leaves of the runtime's tree.
-
-    Queries are grouped by their nearest leaf, and each group measures only the leaves that can
-    hold a neighbour. Distances are whole numbers; adding a fraction that grows with a
-    reference's row breaks ties as the tree search does.
-    """
-
-    points: Tensor
-    offsets: Tensor
-    classes: Tensor
-    low: Tensor
-    high: Tensor
-
-    def __init__(self, references: Arrays, class_count: int) -> None:
-        super().__init__()
-        scale = Traced(knn_coordinates, {"weights": references["weights"]})
-        self.coordinates = torch.jit.trace(scale, torch.zeros(6, 2, dtype=torch.float64))
-        self.neighbours, self.class_count = int(references["neighbours"]), class_count
-        tree = build_tree(references["points"])
-        points = tree.leaves.transpose(0, 2, 1)
-        rows = np.resize(tree.rows, points.shape[:2])
-        fraction = rows / 2.0 ** len(tree.rows).bit_length()
-        buffers = {
-            "points": np.nan_to_num(points),
-            "offsets": np.nan_to_num((points**2).sum(2) + fraction, nan=np.inf),
-            "classes": references["classes"][rows].astype(np.int64),
-            "low": np.nanmin(points, 1),
-            "high": np.nanmax(points, 1),
-        }
-        for name, values in buffers.items():
-            self.register_buffer(name, torch.tensor(values))
-
-    def forward(self, features: Tensor) -> Tensor:
-        queries = self.coordinates(features)
-        centres = (self.low + self.high) / 2
-        home = torch.cat([torch.cdist(part, centres).argmin(1) for part in queries.split(1024)])
-        votes = queries.new_zeros(queries.size(0), self.class_count)
-        for group in home.argsort().split(64):
-            points = queries[group]
-            gaps = torch.maximum(self.low - points.amax(0), points.amin(0) - self.high).clamp(min=0)
-            # Three more leaves than the home ones are sure to hold enough references.
-            first = torch.unique(torch.cat([home[group], gaps.sum(1).argsort()[:3]]))
-            limit = self._nearest(points, first)[0][:, -1:]
-            leaves = (gaps.square().sum(1) <= limit.max()).nonzero()[:, 0]
-            gaps = torch.maximum(
-                self.low[leaves] - points[:, None], points[:, None] - self.high[leaves]
-            )
-            leaves = leaves[(gaps.clamp(min=0).square().sum(2) <= limit).any(0)]
-            classes = self._nearest(points, leaves)[1]
-            votes[group] = votes[group].scatter_add(1, classes, torch.ones_like(classes).double())
-        return (votes / self.neighbours).t()
-
-    def _nearest(self, points: Tensor, leaves: Tensor) -> tuple[Tensor, Tensor]:
-        others, offsets = self.points[leaves].flatten(0, 1), self.offsets[leaves].flatten()
-        shifted = torch.addmm(offsets, points, others.t(), alpha=-2)
-        shifted, slots = shifted.topk(self.neighbours, 1, largest=False)
-        return shifted + points.square().sum(1, True), self.classes[leaves].flatten()[slots]
-
-
-def script_models(region: Arrays, svdkl: Arrays, knn: Arrays) -> dict[str, bytes]:
-    """The contents of `svdkl.pt` and `knn.pt`."""
+def script_models(arrays: Mapping[str, Arrays]) -> dict[str, bytes]:
+    """The contents of `svdkl.pt` and `knn.pt`, and with its arrays of `strength.pt`."""
+    region, svdkl, knn = (arrays[name] for name in ("region", "svdkl", "knn"))
     classes = len(svdkl["mixing"])
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*torch.jit.*")  # deprecated, and still the format
         network = Traced(lambda arrays, values: svdkl_probabilities(torch, arrays, values), svdkl)
         traced = torch.jit.trace(network, torch.zeros(6, 2, dtype=torch.float64))
-        modules = {
+        scale = Traced(knn_coordinates, {"weights": knn["weights"]})
+        coordinates = torch.jit.trace(scale, torch.zeros(6, 2, dtype=torch.float64))
+        modules: dict[str, nn.Module] = {
             "svdkl.pt": Exported(region, traced, classes, chunk_rows(classes)),
-            "knn.pt": Exported(region, BlockKnn(knn, classes), classes, 64 * chunk_rows(classes)),
+            "knn.pt": Exported(
+                region, BlockKnn(knn, coordinates, classes), classes, 64 * chunk_rows(classes)
+            ),
         }
+        if "strength_svdkl" in arrays:
+            strength = Traced(_strength, {**arrays["strength_inputs"], **arrays["strength_svdkl"]})
+            modules["strength.pt"] = torch.jit.trace(strength, torch.zeros(2, len(INPUTS)))
         return {name: _saved(module) for name, module in modules.items()}
+
+
+def _strength(arrays: Arrays, rows: Tensor) -> Tensor:
+    """From `(n, 7)` INPUTS to the `(n, 6)` columns of `Estimates`."""
+    encoding = Encoding(*(arrays[name] for name in Encoding._fields))
+    network = Network(*(arrays[name] for name in Network._fields))
+    features, is_learnt = encode(encoding, rows.float().t())
+    return torch.cat([regress(network, features), is_learnt.float()[None]]).t()
 
 
 def _saved(module: nn.Module) -> bytes:

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import run
+from commands import ROOT, run
 from hypothesis import settings
 from made_up import blasts, write_hdf5
+from made_up_relics import write_relics
 
 os.environ["OMP_NUM_THREADS"] = "1"  # threads that wait by spinning crawl on a busy machine
 
@@ -37,3 +38,17 @@ def model(snapshots, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained") / "model"
     run("virgo-train", snapshots[0], "-o", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def double_relic(tmp_path_factory):
+    return write_relics(tmp_path_factory.mktemp("relics") / "<b>run")
+
+
+@pytest.fixture(scope="session")
+def example_snapshots(tmp_path_factory):
+    """Three outputs of the example host's SPH run, in format 2."""
+    folder = tmp_path_factory.mktemp("example")
+    run("make", "-C", ROOT / "bindings/example", f"HOST={folder}/host", "HDF5=")
+    run("./host", "--snapshots", ".", "--outputs", 3, "--side", 24, cwd=folder)
+    return sorted(folder.glob("snap_*"))

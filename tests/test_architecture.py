@@ -14,11 +14,13 @@ from made_up import blasts, clumps, write_hdf5
 
 import virgo_inline
 from virgo_inline.fields import FIELDS
+from virgo_inline.hooks import NAMES
 
 # Each may import from those before it alone. docs/architecture.md shows the same order.
 LAYERS = """
-    errors constants fields storage toml settings tables geometry parallel inputs physics store
-    models shocks fronts halos readers pipeline hooks series replay rules results export report cli
+    errors constants progress fields storage toml settings tables geometry parallel inputs physics
+    store models shocks fronts halos readers pipeline hooks series replay rules results maps export
+    report cli
 """.split()  # noqa: SIM905
 
 
@@ -47,14 +49,16 @@ def test_no_import_runs_upward():
 def test_python_c_and_fortran_have_the_tables_fields_in_its_order():
     header = re.sub(r"(?s)/\*.*?\*/", "", (ROOT / "bindings/include/virgo_inline.h").read_text())
     fortran = (ROOT / "bindings/fortran/virgo_inline.f90").read_text()
+    in_order = {name: [] for name in NAMES}
     for name in ("gas", "labels", "jump", "members"):
         in_c = re.findall(
             r"virgo_field ([^;]+)", re.search(rf"([^{{]+)}} virgo_{name};", header)[1]
         )
         declared = re.search(rf"(?s):: virgo_{name}\n(.+?)end type", fortran)[1]
         assert ", ".join(in_c) == ", ".join(re.findall(r"type\(virgo_field\) :: (.+)", declared))
-        assert name != "gas" or ", ".join(in_c) == ", ".join(FIELDS)
-    assert [each.name for each in fields(virgo_inline.Gas)] == [*FIELDS, "units"]
+        in_order["labels" if name == "jump" else name] += ", ".join(in_c).split(", ")
+    assert in_order == NAMES
+    assert [each.name for each in fields(virgo_inline.Gas) if each.name != "units"] == [*FIELDS]
 
 
 @pytest.fixture(scope="module")

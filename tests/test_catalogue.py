@@ -86,13 +86,14 @@ def test_unknown_units_are_left_out_and_can_be_given_later(tmp_path, random):
     snapshot = write_hdf5(tmp_path / "snap", smeared(random, 0.4), box=0)
     run("virgo-inline", "label", snapshot, "-o", tmp_path / "run")
     export = "virgo-inline", "export", tmp_path / "run", "-o", tmp_path / "out"
-    assert "electron_power_erg_s without units.length_in_cm" in run(*export).stderr
+    assert "radio_power_1400mhz_w_hz without units.length_in_cm" in run(*export).stderr
     assert "erg" not in (tmp_path / "out/fronts.csv").read_text()
     (tmp_path / "units.toml").write_text(
         "[units]\nlength_in_cm = 1\nmass_in_g = 1\nvelocity_in_cm_per_s = 1\n"
         "hubble = 1\ncomoving = false"
     )
-    assert not run(*export, "--settings", tmp_path / "units.toml").stderr
+    log = run(*export, "--settings", tmp_path / "units.toml").stderr
+    assert all(line.endswith("so far)") for line in log.splitlines())
     (row,) = csv.DictReader((tmp_path / "out/fronts.csv").read_text().splitlines())
     assert float(row["kinetic_power_erg_s"]) == pytest.approx(1e-8 * 1e9 / 2 * 400, rel=0.15)
 

@@ -66,23 +66,24 @@ def test_obliquity():
     assert electrons == pytest.approx(0.005 * (1 - parallel), abs=1e-6)
 
 
-def tenth_of_mach(mach, pressure_ratio, obliquity):
-    return mach / 10, 0.001
+def twentieth_of_mach(mach, pressure_ratio, obliquity):
+    return mach / 20, 0.001
 
 
 @pytest.mark.parametrize("share_of", ["kinetic", "dissipated"])
 def test_a_function_of_the_users(tmp_path, share_of):
     gas, _ = blasts(0)
     gas = replace(gas, shock_speed=gas.mach, upstream_density=gas.smoothing_length)
-    physics = CosmicRaySettings(function=f"{__name__}:tenth_of_mach", share_of=share_of)
+    physics = CosmicRaySettings(function=f"{__name__}:twentieth_of_mach", share_of=share_of)
     settings = Settings(cosmic_rays=physics, units=UnitSettings(1, 1, 1, 1, comoving=False))
     with Pipeline(run=tmp_path, box_size=60, settings=settings) as pipeline:
         for labels in (pipeline.output_fronts(0, 0, gas), pipeline.classify(0, gas)):
-            assert labels.proton_efficiency == pytest.approx(labels.mach / 10)
+            source = dissipated_share(labels.mach) if share_of == "kinetic" else 1
+            assert labels.proton_efficiency * source == pytest.approx(labels.mach / 20)
             assert np.array_equal(labels.electron_efficiency > 0, labels.shock_id >= 0)
     result = open_run(tmp_path)
     ratio = result.fronts["proton_power_erg_s"] / result.fronts[f"{share_of}_power_erg_s"]
-    assert ratio == pytest.approx([0.3, 0.3], rel=0.02)
+    assert ratio == pytest.approx([0.15, 0.15], rel=0.02)
     assert result.summary["efficiency_share_of"].tolist() == [share_of]
 
 

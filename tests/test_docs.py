@@ -1,6 +1,7 @@
 """Run what the manual shows, page after page, in one folder."""
 
 import re
+import shutil
 import sys
 from dataclasses import fields, is_dataclass
 
@@ -16,9 +17,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.slow
-def test_the_examples_run(tmp_path):
-    run("make", "-C", ROOT / "bindings/example", f"HOST={tmp_path}/toy", "HDF5=")
-    run("./toy", "--snapshots", ".", "--outputs", 3, "--side", 48, cwd=tmp_path)
+def test_the_examples_run(tmp_path, example_snapshots):
+    for path in example_snapshots:
+        shutil.copy(path, tmp_path)
     blocks = 0
     for page in sorted(PAGES, key=lambda page: [*FIRST, page.stem].index(page.stem)):
         for kind, text in re.findall(

@@ -8,7 +8,9 @@ from virgo_inline.geometry.friends import friends_of_friends
 from virgo_inline.geometry.groups import number_by_size
 from virgo_inline.geometry.neighbours import nearest
 from virgo_inline.geometry.tree import build_tree
+from virgo_inline.geometry.vectors import wrapped
 from virgo_inline.geometry.voting import clearances, majority, vote
+from virgo_inline.parallel.domains import near_ranks, tight_corners
 from virgo_inline.tables import exact_sums
 
 
@@ -84,3 +86,15 @@ def test_exact_sums_do_not_depend_on_order(random):
     sums = exact_sums(groups, values, 5)
     assert np.array_equal(sums, exact_sums(groups[::-1], values[::-1], 5))
     assert sums == pytest.approx(np.bincount(groups, values), abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_ranks_bounds_hold_its_points_and_stay_narrow_where_some_have_wrapped(seed):
+    random, box = np.random.default_rng(seed), np.array([7.0, 0, 3])
+    start, width = random.uniform(-0.3, 1, 3), random.uniform(0, [0.5, 1, 1])
+    points = wrapped((start + width * random.random((600, 3))) * [7, 1, 3], box)
+    bounds = np.array([points.min(0), points.max(0)])
+    corners = tight_corners(points, bounds, box)
+    assert len(near_ranks(points, np.zeros(600), corners[None], box)[1]) == 600
+    assert (np.ptp(corners, axis=0) <= np.ptp(bounds, axis=0)).all()
+    assert np.ptp(corners[:, 0]) <= 7 * width[0]

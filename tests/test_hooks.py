@@ -1,5 +1,6 @@
 """The C interface, in real hosts."""
 
+import re
 import sys
 
 import numpy as np
@@ -42,30 +43,14 @@ def test_hooks_python_and_command_line_agree(tmp_path, build):
     host = tmp_path / "host"
     run("make", "-C", ROOT / "bindings/example", f"HOST={host}", *build)
     (tmp_path / "dump.toml").write_text("[debug]\ndump = 'dump'")
-    options = (
-        "--settings",
-        "dump.toml",
-        "--side",
-        64,
-        "--outputs",
-        4,
-        "--snapshots",
-        "snapshots",
-        "--run",
-        "hooks",
-    )
-    printed = run(host, *options, ranks=3, cwd=tmp_path).stdout.rpartition("Output 3")[2]
-    fronts = open_run(tmp_path / "hooks").fronts
-    power = np.bincount(fronts["output"], fronts["proton_power_erg_s"])
-    injected = float(printed.split()[-2])
-    assert injected == pytest.approx(np.trapezoid(power) * 3.085678e16, rel=0.1)
-    assert all(f"blast {name}" in printed for name in "ABC")
+    options = "--settings dump.toml --side 24 --outputs 4 --snapshots snapshots --run hooks"
+    run(host, *options.split(), "--no-injection", ranks=3, cwd=tmp_path)
 
     snapshots = sorted(tmp_path.glob("snapshots/*"))
     run("virgo-inline", "label", *snapshots, "-o", tmp_path / "command", ranks=2)
     for name in ("command", "python"):
         run("virgo-inline", "halos", *snapshots, "--finder", "fof", "-o", tmp_path / name, ranks=2)
-    with Pipeline(run=tmp_path / "python", box_size=1000) as pipeline:
+    with Pipeline(run=tmp_path / "python", box_size=4000) as pipeline:
         for snapshot in map(open_snapshot, snapshots):
             pipeline.output_fronts(snapshot.number, snapshot.time, snapshot.read())
     run(
@@ -78,7 +63,25 @@ def test_hooks_python_and_command_line_agree(tmp_path, build):
     )
     for name in ("command", "python", "replay"):
         assert exported(tmp_path / name, Settings(units=UNITS)) == exported(tmp_path / "hooks")
-    assert len(Forest.read(tmp_path / "hooks").mergers()) == 1
+    assert len(Forest.read(tmp_path / "hooks").mergers()) == 2
+
+
+@pytest.mark.parametrize("model", [[], ["--model", ROOT / "tests/stored/model_2"]])
+def test_the_example_injects_what_the_catalogue_says_and_conserves_energy(
+    tmp_path, example_snapshots, model
+):
+    host = example_snapshots[0].with_name("host")
+    printed = run(
+        host, "--side", 24, "--outputs", 4, "--run", "run", *model, ranks=2, cwd=tmp_path
+    ).stdout
+    injected, off = np.array(
+        re.findall(r"rays (\S+) erg; the total is off by (\S+)", printed), float
+    ).T
+    assert (abs(off) < 0.15 * injected).all()
+    fronts = open_run(tmp_path / "run").fronts
+    power = np.bincount(fronts["output"], fronts["proton_power_erg_s"])
+    expected = np.trapezoid(power, np.unique(fronts["time"])) * 3.085678e16
+    assert 0.5 < (injected[-1] - injected[0]) / expected < 1.5
 
 
 def test_no_call_inside_a_host_imports_anything_heavy(tmp_path, model):

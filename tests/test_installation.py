@@ -12,7 +12,7 @@ from virgo_inline import open_run
 
 pytestmark = pytest.mark.slow
 
-HOST_OPTIONS = "--side", 48, "--outputs", 1, "--run", "run"
+HOST_OPTIONS = "--side", 24, "--outputs", 1, "--run", "run"
 
 
 def program(name):

@@ -75,7 +75,7 @@ def test_labelling_works_where_pytorch_cannot_load(tmp_path, snapshots, model):
     (tmp_path / "torch.py").write_text("raise ImportError('no PyTorch here')")
     words = "virgo-inline", "label", snapshots[0], "--model", model, "--frozen"
     result = run(*words, "-o", tmp_path / "run", ranks=2, PYTHONPATH=str(tmp_path))
-    assert result.stderr.count("falling back to k-NN") == 1
+    assert result.stderr.count("the plain arrays serve") == 1
     assert len(ids_of(blasts(0)[1], exported_labels(tmp_path / "run", 0)[1])) == 2
 
 

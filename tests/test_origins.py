@@ -1,14 +1,10 @@
-"""Fronts joined to haloes, in scenes whose mergers are known; and the report of such a run."""
+"""Fronts joined to haloes, in scenes whose mergers are known."""
 
-import json
-import os
-import re
-import shutil
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from commands import exported, refusal, run
+from commands import exported, run
 from made_up import cap, scene
 
 from virgo_inline import Members, Pipeline, open_run
@@ -76,27 +72,6 @@ def test_the_export_for_paraview(folder):
     piece = ElementTree.fromstring(files[names[6]]).find("PolyData/Piece")
     assert int(piece.get("NumberOfPoints")) == len(open_run(folder).surface(6))
     assert {"shock_id", "mach", "normal"} <= {each.get("Name") for each in piece.find("PointData")}
-
-
-@pytest.mark.slow
-def test_the_report(tmp_path, folder):
-    run("virgo-inline", "report", folder, "-o", tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text()
-    assert "<h1>&lt;b&gt;run</h1>" in page
-    assert not re.search(r'(src|href)="(?!data:)', page)
-    assert page.count("<img") == 5
-    viewer = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
-    assert [len(each["centres"]) for each in viewer["outputs"]] == [2, 2, 2, 2, 4, 4, 5]
-    assert "no such run" in refusal(
-        "virgo-inline", "report", tmp_path / "none", "-o", tmp_path / "x"
-    )
-
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    flags = "--headless --disable-gpu --disable-background-networking --disable-component-update"
-    words = *flags.split(), *["--no-sandbox"] * (os.geteuid() == 0), f"--user-data-dir={tmp_path}/c"
-    shown = run("chromium", *words, "--dump-dom", tmp_path / "report.html", timeout=90)
-    assert ">Output 6, time 6<" in shown.stdout
 
 
 @pytest.mark.slow

@@ -94,12 +94,6 @@ def test_a_closed_pipeline_writes_nothing(folder):
     assert contents(folder).keys() <= before.keys()
 
 
-def test_other_efficiencies_are_refused_at_export(tmp_path, folder):
-    (tmp_path / "a.toml").write_text("[cosmic_rays]\nmodel = 'ryu_2019'")
-    with pytest.raises(VirgoError, match=r"cosmic_rays\.model"):
-        open_run(folder, tmp_path / "a.toml")
-
-
 @pytest.mark.slow
 def test_tables_in_several_files_read_as_one(tmp_path, folder):
     run("python", PROGRAMS / "small_parts.py", tmp_path / "parts", ranks=3)

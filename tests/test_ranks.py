@@ -28,3 +28,8 @@ def test_a_failure_on_one_rank_reaches_all_and_spoils_nothing(tmp_path, model):
 
 def test_an_exchange_of_over_2_to_the_31_items():
     run(sys.executable, "-m", "mpi4py", PROGRAMS / "large_exchange.py", ranks=2)
+
+
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_random_failures_amid_messages_leave_none_behind(ranks):
+    run(sys.executable, "-m", "mpi4py", PROGRAMS / "rough_talk.py", ranks=ranks)

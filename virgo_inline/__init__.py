@@ -11,6 +11,8 @@ from .settings import (
     HaloSettings,
     InputSettings,
     LinkingSettings,
+    ParallelSettings,
+    RadioSettings,
     Settings,
     ShockSettings,
     UnitSettings,
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from .inputs.gas import Gas
     from .inputs.labels import Labels
     from .inputs.members import Members
+    from .maps.images import Map, make_map
     from .pipeline import Pipeline
     from .readers.snapshot import Snapshot, open_snapshot
     from .results.forest import Forest
@@ -36,8 +39,11 @@ __all__ = [
     "InputSettings",
     "Labels",
     "LinkingSettings",
+    "Map",
     "Members",
+    "ParallelSettings",
     "Pipeline",
+    "RadioSettings",
     "Run",
     "Settings",
     "ShockSettings",
@@ -45,6 +51,7 @@ __all__ = [
     "Thresholds",
     "UnitSettings",
     "VirgoError",
+    "make_map",
     "mine_rules",
     "open_run",
     "open_snapshot",
@@ -54,11 +61,13 @@ _HOMES = {
     "Forest": "results.forest",
     "Gas": "inputs.gas",
     "Labels": "inputs.labels",
+    "Map": "maps.images",
     "Members": "inputs.members",
     "Pipeline": "pipeline",
     "Run": "results.run",
     "Snapshot": "readers.snapshot",
     "Thresholds": "rules.mining",
+    "make_map": "maps.images",
     "mine_rules": "rules.mining",
     "open_run": "results.run",
     "open_snapshot": "readers.snapshot",

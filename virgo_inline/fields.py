@@ -14,7 +14,8 @@ class Field(NamedTuple):
 
     Attributes
     ----------
-    by_host, by_gas : "needed" or "optional", with a host's finder and with our own; "" if unused
+    by_host, by_gas : "needed" or "optional", with a host's finder and with our own; "" if unused;
+        and "model" if only the strength model uses it
     datasets, blocks : its names in HDF5 and in Gadget's binary files; the first is the usual one
     values : what our finder requires of each value
     """
@@ -54,9 +55,14 @@ FIELDS = {
     "star_formation_rate": Field(
         "", "optional", ("StarFormationRate", "StarFormationRates"), ("SFR",), values=FINITE
     ),
+    "velocity_divergence": Field("", "model", ("VelocityDivergence",), ("DIVV",), values=FINITE),
+    "velocity_curl": Field("", "model", ("VelocityCurl",), ("ROTV",), values=NOT_NEGATIVE),
+    "entropy_rate": Field("", "model", ("RateOfChangeOfEntropy",), ("ENDT",), values=FINITE),
+    "pressure_gradient": Field("", "model", shape=VECTOR, values=FINITE),
 }
 NEEDED = tuple(name for name, field in FIELDS.items() if field.by_host == "needed")
 OPTIONAL = tuple(name for name, field in FIELDS.items() if field.by_host == "optional")
 WHOLE = tuple(name for name, field in FIELDS.items() if field.by_gas == "needed")
 WHOLE_OPTIONAL = tuple(name for name, field in FIELDS.items() if field.by_gas == "optional")
+BY_MODEL = tuple(name for name, field in FIELDS.items() if field.by_gas == "model")
 PLACE = tuple(name for name in NEEDED if name in WHOLE)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import logging
 import os
+import signal  # noqa: F401  # takes over SIGINT, which only the first calls put back
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
+from struct import iter_unpack
 from types import SimpleNamespace
 from typing import Any
 
@@ -35,18 +38,29 @@ with _without_thread_pools():
     from mpi4py import MPI
 
     from .errors import VirgoError, explain
-    from .fields import FIELDS, NEEDED, PLACE
+    from .fields import FIELDS, PLACE
     from .inputs.gas import Gas
     from .inputs.labels import Labels
     from .inputs.members import Members
     from .pipeline import Pipeline
     from .settings import UnitSettings
 
-Field = tuple[int, int, int]  # address, stride in bytes, type
+Described = tuple[int, bytes, bytes]  # the count, and the fields of the gas and of the labels
 Struct = dict[str, Any]
 
 # By their values in the C header.
 TYPES = dict(enumerate(map(np.dtype, ["f4", "f8", "i8", "u8", "i4", "u4", "g", "i2", "i1"]), 1))
+# The fields of each struct in order; those of `virgo_jump` follow the labels'.
+NAMES = {
+    "gas": list(FIELDS),
+    "labels": """
+        shock_id confidence proton_efficiency electron_efficiency mach normal shock_speed
+        upstream_density downstream_density upstream_temperature downstream_temperature obliquity
+        compression momentum_slope shock_probability mach_uncertainty
+    """.split(),  # noqa: SIM905
+    "members": ["id", "group", "subhalo", "type", "position", "mass", "velocity", "binding"],
+}
+ENDLESS = 2**40  # particles: more than any rank has
 
 _pipeline: Pipeline | None = None
 
@@ -93,73 +107,79 @@ def _running() -> Pipeline:
     return _pipeline
 
 
-def _classify(time: float, gas: Struct, labels: Struct) -> None:
-    _running().classify(time, *_gas_and_labels(gas, labels))
+def _classify(time: float, gas: Described) -> None:
+    _running().classify(time, *_gas_and_labels(*gas))
 
 
-def _refresh(time: float, gas: Struct, labels: Struct) -> None:
+def _refresh(time: float, gas: Described) -> None:
     with _running().ranks.together():
-        _running().refresh(time, *_gas_and_labels(gas, labels))
+        _running().refresh(time, *_gas_and_labels(*gas))
 
 
-def _output_fronts(number: int, time: float, gas: Struct, labels: Struct) -> None:
+def _output_fronts(number: int, time: float, gas: Described) -> None:
     with _running().ranks.together():
-        _running().output_fronts(number, time, *_gas_and_labels(gas, labels))
+        _running().output_fronts(number, time, *_gas_and_labels(*gas))
 
 
-def _output_halos(number: int, time: float, members: Struct) -> None:
+def _output_halos(number: int, time: float, members: tuple[int, bytes, int, int]) -> None:
+    count, fields, first_group, no_group = members
     with _running().ranks.together():
-        marks = {name: members.pop(name) for name in ("first_group", "no_group")}
-        columns = _views("members", members, _count("members", members), ["id"])
-        _running().output_halos(number, time, Members(**columns, **marks))
+        columns = _views("members", fields, count, ["id"])
+        members_here = Members(**columns, first_group=first_group, no_group=no_group)
+        _running().output_halos(number, time, members_here)
 
 
-def _load_model(path: bytes) -> None:
-    _running().load_model(os.fsdecode(path))
+def _gas_and_labels(count: int, gas: bytes, labels: bytes) -> tuple[Gas, Labels]:
+    columns = _views("gas", gas, count, PLACE)
+    if count and ("mach" in columns) != ("normal" in columns):
+        raise VirgoError(f"gas->{'normal' if 'mach' in columns else 'mach'}.data is NULL")
+    return Gas(**columns), Labels.wanted(**_views("labels", labels, count, ()))
 
 
-def _count(struct: str, fields: Struct) -> int:
-    if (count := fields.pop("count")) < 0:
+def _views(struct: str, fields: bytes, count: int, needed: Sequence[str]) -> Struct:
+    if count < 0:
         raise VirgoError(f"{struct}->count is {count}; it must not be negative")
-    return count
-
-
-def _views(struct: str, fields: Struct, count: int, needed: Sequence[str]) -> Struct:
-    given = {name: field for name, field in fields.items() if field[0] or name in needed}
-    return {name: _view(struct, name, field, count) for name, field in given.items()}
-
-
-def _gas_and_labels(gas: Struct, labels: Struct) -> tuple[Gas, Labels]:
-    count, gas = _count("gas", gas), dict(zip(FIELDS, gas["fields"], strict=True))
-    has_finder = gas["mach"][0] or gas["normal"][0]
-    columns = _views("gas", gas, count, NEEDED if has_finder else PLACE)
-    return Gas(**columns), Labels.wanted(**_views("labels", labels, count, []))
-
-
-def _view(struct: str, name: str, field: Field, count: int) -> np.ndarray:
-    """The host's memory in place; read-only unless it is for labels."""
-    address, stride, code = field
-    shape = (count, *FIELDS[name].shape) if name in FIELDS else (count,)
     if count == 0:
-        return np.empty(shape, np.int64)
-    if not address:
-        raise VirgoError(f"{struct}->{name}.data is NULL")
-    if code not in TYPES:
-        raise VirgoError(f"{struct}->{name}.type is {code}, which is none of the VIRGO_ types")
-    dtype = TYPES[code]
-    if dtype.kind not in ("iuf" if struct != "labels" else "if" if name == "shock_id" else "f"):
-        raise VirgoError(f"{struct}->{name} cannot be stored as {dtype}")
-    packed = dtype.itemsize * (3 if len(shape) == 2 else 1)
-    if 0 < abs(stride) < packed:
-        raise VirgoError(f"{struct}->{name}.stride is {stride} bytes, but one value has {packed}")
-    interface = {
-        "version": 3,
-        "data": (address, struct != "labels"),
-        "typestr": dtype.str,
-        "shape": shape,
-        "strides": (stride or packed, dtype.itemsize)[: len(shape)],
-    }
-    return np.asarray(SimpleNamespace(__array_interface__=interface))
+        return {name: np.empty((0, *_shape(name)), np.int64) for name in needed}
+    views = _endless_views(struct, fields)
+    for name in needed:
+        if name not in views:
+            raise VirgoError(f"{struct}->{name}.data is NULL")
+    return {name: view[:count] for name, view in views.items()}
+
+
+@lru_cache(8)  # from step to step, a host's arrays mostly stay where they are
+def _endless_views(struct: str, fields: bytes) -> dict[str, np.ndarray]:
+    """The host's memory in place, for any count; read-only unless it is for labels."""
+    views = {}
+    for name, (address, stride, code) in zip(
+        NAMES[struct], iter_unpack("Qqq", fields), strict=True
+    ):
+        if not address:
+            continue
+        if code not in TYPES:
+            raise VirgoError(f"{struct}->{name}.type is {code}, which is none of the VIRGO_ types")
+        dtype, shape = TYPES[code], _shape(name)
+        if dtype.kind not in ("iuf" if struct != "labels" else "if" if name == "shock_id" else "f"):
+            raise VirgoError(f"{struct}->{name} cannot be stored as {dtype}")
+        packed = dtype.itemsize * (3 if shape else 1)
+        if 0 < abs(stride) < packed:
+            raise VirgoError(
+                f"{struct}->{name}.stride is {stride} bytes, but one value has {packed}"
+            )
+        interface = {
+            "version": 3,
+            "data": (address, struct != "labels"),
+            "typestr": dtype.str,
+            "shape": (ENDLESS, *shape),
+            "strides": (stride or packed, dtype.itemsize)[: 1 + len(shape)],
+        }
+        views[name] = np.asarray(SimpleNamespace(__array_interface__=interface))
+    return views
+
+
+def _shape(name: str) -> tuple[int, ...]:
+    return FIELDS[name].shape if name in FIELDS else ()
 
 
 CALLS: dict[str, Callable[..., int | None]] = {
@@ -168,7 +188,10 @@ CALLS: dict[str, Callable[..., int | None]] = {
     "refresh": _refresh,
     "output_fronts": _output_fronts,
     "output_halos": _output_halos,
-    "load_model": _load_model,
+    "load_model": lambda path: _running().load_model(os.fsdecode(path)),
+    "save_state": lambda path, time: _running().save_state(os.fsdecode(path), time),
+    "load_state": lambda path, time: _running().load_state(os.fsdecode(path), time),
+    "refresh_is_due": lambda time: _running().refresh_is_due(time),
     "needs_refresh": lambda: _running().needs_refresh,
     "stop": _stop,
 }

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import logging
 import operator
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .errors import AnyPath, VirgoError
 from .fronts.stage import FrontStage
+from .geometry.threads import FEWEST_ROWS, using_threads
 from .halos.memberships import Memberships
 from .halos.stage import identity, output_halos
 from .inputs.gas import Gas, box_sides
 from .inputs.labels import Labels
 from .inputs.members import Members
+from .parallel.cores import default_threads
 from .parallel.ranks import Ranks
 from .physics.injection import Efficiency, Injection
 from .settings import Settings, UnitSettings
 from .store.dump import Dump
 from .store.folder import HALOS
+from .store.states import find_state
 from .store.stopwatch import Stopwatch
 from .store.writer import RunWriter
 
@@ -87,6 +91,7 @@ class Pipeline:
                 self.box = box_sides(box_size)
                 ranks.require_same(self.box, "the box size")
                 self.settings = ranks.from_first(lambda: Settings.of(settings).with_units(units))
+                self.threads = self.settings.parallel.threads or default_threads(ranks)
                 model, run = ranks.from_first(lambda: (model, run))
                 if run is not None:
                     self.writer = RunWriter(run, ranks)
@@ -124,18 +129,18 @@ class Pipeline:
             A folder written by `virgo-train`. After a failure, the earlier model stays.
         """
         with self._together():
-            self._dump.write("load_model", model=model)
+            self._dump.write("load_model", source=model)
             self._fronts.load_model(self.ranks.from_first(lambda: model))
 
     def classify(self, time: float, gas: Gas, out: Labels | None = None) -> Labels:
-        """Label this rank's gas by the fronts of the last refresh, without communication.
+        """Label any of this rank's gas, by the model and the last refresh, without communication.
 
         Parameters
         ----------
         time : float
             The host's time, which is the scale factor in a comoving run.
         gas : Gas
-            All of this rank's gas.
+            The particles to label, such as a step's active ones, in any order.
         out : Labels, optional
             Arrays to fill, from `Labels.wanted`. By default, new ones are made.
 
@@ -146,8 +151,27 @@ class Pipeline:
         """
         self._require_open()
         self._dump.write("classify", gas, time=time)
-        self._fronts.classify(float(time), gas, out := _room(gas, out))
+        with using_threads(self.threads if np.size(gas.id) > FEWEST_ROWS else 1):
+            self._fronts.classify(float(time), gas, out := _room(gas, out))
         return out
+
+    def with_gradients(self, time: float, gas: Gas) -> Gas:
+        """Compute the fields of a snapshot's gas that a model needs, and that a host would have.
+
+        Parameters
+        ----------
+        time : float
+            The host's time, which is the scale factor in a comoving run.
+        gas : Gas
+            All of this rank's whole gas.
+
+        Returns
+        -------
+        Gas
+            The same, with `velocity_divergence`, `velocity_curl` and `pressure_gradient`.
+        """
+        with self._together():
+            return self._fronts.source.with_gradients(gas, float(time))
 
     def refresh(self, time: float, gas: Gas, out: Labels | None = None) -> Labels:
         """Find and track the fronts in all ranks' gas, and renew what `classify` uses.
@@ -223,15 +247,60 @@ class Pipeline:
             if self.ranks.rank == 0:
                 log.info("output %d: %d haloes, %d with a progenitor; %s", number, *counts, output)
 
+    def refresh_is_due(self, time: float) -> bool:
+        """Whether the fronts have moved enough to need a refresh. Ask on full steps.
+
+        Parameters
+        ----------
+        time : float
+            The host's time, which is the scale factor in a comoving run.
+        """
+        with self._together():
+            self.ranks.require_same(time, "the time")
+            return self._fronts.refresh_is_due(float(time))
+
+    def save_state(self, folder: AnyPath, time: float) -> None:
+        """Store what is known of the fronts, when the host writes its restart files.
+
+        Parameters
+        ----------
+        folder : path
+            It is made, and keeps the last three states.
+        time : float
+            The host's time, by which `load_state` finds this one.
+        """
+        with self._together():
+            self.ranks.require_same(time, "the time")
+            self._fronts.save_state(_named(folder), float(time))
+
+    def load_state(self, folder: AnyPath, time: float) -> None:
+        """Go on as the job would have that saved a state, on any number of ranks.
+
+        Parameters
+        ----------
+        folder, time : path, float
+            As they were given to `save_state`.
+        """
+        with self._together():
+            saved = self.ranks.from_first(lambda: find_state(_named(folder), float(time)))
+            self._dump.write("load_state", source=saved.path)
+            self._fronts.load_state(saved)
+
     @property
     def shocks(self) -> str | None:
         """Whose shocks this run takes, "gas" or "host"; None until its first gas has decided."""
         return self._fronts.source.name
 
     @property
+    def model_needs(self) -> tuple[str, ...]:
+        """The fields of `Gas` from which the model gives Mach numbers; none if it gives none."""
+        model = self._fronts.model
+        return model.strength.needs if model and model.strength else ()
+
+    @property
     def needs_refresh(self) -> bool:
         """Whether `classify` has met gas on this rank that is far from where the rank's was."""
-        return self._fronts.needs_refresh
+        return self._fronts.stepper.needs_refresh
 
     @property
     def _fronts(self) -> FrontStage:
@@ -243,9 +312,11 @@ class Pipeline:
         if self._is_closed:
             raise VirgoError("this pipeline has been closed")
 
-    def _together(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def _together(self) -> Iterator[None]:
         self._require_open()  # without a communicator, there is no one to agree with
-        return self.ranks.together()
+        with self.ranks.together(), using_threads(self.threads):
+            yield
 
     def _begin(self, number: int, time: float) -> tuple[RunWriter, Stopwatch]:
         if self.writer is None:
@@ -254,6 +325,12 @@ class Pipeline:
             raise VirgoError(f"the output number is {number}; it must not be negative")
         self.ranks.require_same((number, time), "the output number and time")
         return self.writer, Stopwatch(int(number))
+
+
+def _named(folder: AnyPath) -> AnyPath:
+    if not folder:
+        raise VirgoError("the state's folder has no name")
+    return folder
 
 
 def _room(gas: Gas, out: Labels | None) -> Labels:

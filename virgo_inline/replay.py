@@ -14,9 +14,11 @@ from .inputs.gas import Gas
 from .inputs.labels import Labels
 from .inputs.members import Members
 from .pipeline import Pipeline
+from .progress import doing
 from .settings import Settings, UnitSettings
 from .storage import read_json
-from .store.dump import FORMAT, MANIFEST, VERSION
+from .store.dump import COPIES, FORMAT, MANIFEST, VERSION
+from .store.folder import Output
 from .toml import fill
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ def replay(dump: AnyPath, run: AnyPath, comm: Intracomm | None = None) -> None:
         ) as pipeline:
             for folder in sorted(job.glob("[0-9]*")):
                 try:
-                    with pipeline.ranks.together(), about(folder):
+                    with pipeline.ranks.together(), about(folder), doing(folder.name):
                         _call(pipeline, folder, facts["ranks"])
                 except VirgoError as error:
                     failures += 1
@@ -58,7 +60,10 @@ def _call(pipeline: Any, folder: Path, host_ranks: int) -> None:
     if name != "classify" and len(paths) != host_ranks:
         raise VirgoError(f"has the files of {len(paths)} of {host_ranks} ranks")
     if name == "load_model":
-        pipeline.load_model(folder / "model")
+        pipeline.load_model(folder / COPIES[name])
+        return
+    if name == "load_state":
+        pipeline.load_state(folder, Output(folder / COPIES[name]).record()["time"])
         return
     parts = [dict(np.load(path)) for path in paths[ranks.rank :: ranks.size] or paths[:1]]
     filled = [part for part in parts if len(part["id"])] or parts

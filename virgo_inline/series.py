@@ -11,6 +11,7 @@ from .inputs.gas import Gas
 from .inputs.labels import Labels
 from .parallel.ranks import Ranks
 from .pipeline import Pipeline
+from .progress import doing
 from .readers.order import AnySource, Numbered, continuing, in_order
 from .readers.snapshot import Snapshot, open_snapshot
 from .settings import HOST_SHOCKS, Settings, UnitSettings
@@ -31,10 +32,7 @@ def label_snapshots(
     comm: Intracomm | None = None,
 ) -> None:
     """Label the snapshots that the run folder does not have yet. Collective."""
-    given = settings or Settings()
-    with Ranks(comm) as ranks:
-        series = ranks.from_first(lambda: _series(paths, lambda at: _with_gas(at, given), given))
-        settings = _with_units(given, series)
+    series, settings = gas_series(paths, settings or Settings(), comm)
     box, has_times = series[0].source.box, all(each.has_time for each in series)
     with Pipeline(
         comm, model=model, run=run, box_size=box, settings=settings, has_times=has_times
@@ -45,6 +43,13 @@ def label_snapshots(
                 gas = read_for(pipeline.shocks, each.source, ranks)
                 if done is None:
                     with about_input(each.source.path):
+                        # With these, the model is checked against what is measured.
+                        if (
+                            pipeline.model_needs
+                            and pipeline.shocks != HOST_SHOCKS
+                            and each.source.has_whole_gas
+                        ):
+                            gas = pipeline.with_gradients(each.time, gas)
                         pipeline.output_fronts(each.number, each.time, gas, Labels.wanted())
                 elif "inputs" in done:
                     found = digest_gas(gas, done["shocks"], ranks)
@@ -53,6 +58,15 @@ def label_snapshots(
                     found = {"detections": format_1_fingerprint(gas, ranks)}
                     _pass_over(each, run, done, found, settings.units)
                 del gas
+
+
+def gas_series(
+    paths: Sequence[AnyPath], given: Settings, comm: Intracomm | None
+) -> tuple[list[Numbered[Snapshot]], Settings]:
+    """Snapshots of gas in order, and the settings with their units. Collective."""
+    with Ranks(comm) as ranks:
+        series = ranks.from_first(lambda: _series(paths, lambda at: _with_gas(at, given), given))
+        return series, _with_units(given, series)
 
 
 def _with_gas(path: str, settings: Settings) -> Snapshot:
@@ -147,7 +161,9 @@ def _plan(
     series = continuing(series, times)
     numbers = [each.number for each in series]
     done = ranks.from_first(lambda: records_to_keep(run, kind, numbers, in_sequence))
-    return ((each, done.get(each.number)) for each in series)
+    for place, each in enumerate(series, 1):
+        with doing(f"output {each.number}, {place} of {len(series)}"):
+            yield each, done.get(each.number)
 
 
 def _pass_over(

@@ -105,15 +105,18 @@ def _group_places(columns: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
     """Each row's place among the distinct rows of some whole-number columns, and their count."""
     groups, count = np.zeros(0, np.int64), 0
     for column in columns:
-        digits, base = _places(column)
-        groups, count = _places(groups * base + digits) if count else (digits, base)
+        distinct, digits = distinct_of(column)
+        if count:
+            distinct, digits = distinct_of(groups * len(distinct) + digits)
+        groups, count = digits, len(distinct)
     return groups, count
 
 
-def _places(values: np.ndarray) -> tuple[np.ndarray, int]:
-    """Each value's place among the distinct ones, and their count. A narrow range needs no sort."""
-    if len(values) and int(values.max()) - int(low := values.min()) < len(values):
-        before = np.cumsum(np.bincount(values - low) > 0)
-        return before[values - low] - 1, int(before[-1])
-    distinct, places = np.unique(values, return_inverse=True)
-    return places, len(distinct)
+def distinct_of(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values, and each one's place among them. A narrow range needs no sort."""
+    is_whole = len(values) and values.dtype.kind in "iu"
+    if not is_whole or (span := int(values.max()) - int(low := values.min())) >= len(values):
+        return np.unique(values, return_inverse=True)
+    above, is_met = (values - low).astype(np.intp, copy=False), np.zeros(span + 1, bool)
+    is_met[above] = True
+    return np.flatnonzero(is_met).astype(values.dtype) + low, (np.cumsum(is_met) - 1).take(above)

@@ -1,9 +1,9 @@
 # Builds the example host as a simulation's own Makefile would, with HDF5 where there is one.
 MPICC ?= mpicc
 HOST ?= host
-CFLAGS ?= -O2 -Wall -Wextra
+CFLAGS ?= -O3 -Wall -Wextra
 HDF5 ?= $(shell pkg-config --cflags --libs hdf5 2>/dev/null)
-SOURCES = host.c simulation.c snapshot.c
+SOURCES = host.c simulation.c dark_matter.c snapshot.c
 
 $(HOST): $(SOURCES) simulation.h
 	@echo "$(MPICC) $(SOURCES) \$$(virgo-inline config --cflags --libs) $(HDF5)"

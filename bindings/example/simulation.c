@@ -1,4 +1,5 @@
-/* The toy's physics and domains. Nothing here knows of virgo_inline. */
+/* The gas: SPH with one smoothing length, Wendland's kernel, and a leapfrog in which each particle
+ * takes its own step. */
 #include "simulation.h"
 
 #include <math.h>
@@ -6,188 +7,212 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct particle_data *P;
-struct sph_particle_data *SphP;
-int ThisTask, NTask, N_gas, NumPart;
+#define DENSITY 5e-7    /* 2e-4 electrons per cm^3 */
+#define ENERGY 4.4e5    /* 2 keV, with a sound speed of 700 km/s */
+#define INFALL 2100.0   /* of each stream, on the axis: that makes shocks of Mach 4 */
+#define COURANT 0.2
+
+struct particle *Gas;
+int ThisTask, NTask, N_gas;
 int64_t TotN[2];
 
-static const struct {
-  double centre[3], start, radius, speed, mach;
-} blasts[BLASTS] = {
-    {{300, 350, 500}, 0, 190, 16, 4.0},
-    {{950, 900, 60}, 0, 140, 20, 2.5}, /* across a corner of the box */
-    {{720, 400, 520}, 2.5, 110, 24, 3.0}, /* born later, and runs into the first */
-};
+static struct particle *all;
+static int cells, *cell_start; /* a grid for finding neighbours */
+static struct entry { float Pos[3]; int index; } *in_cells;
+static double first_energy;
 
-#define CLUMPS 6
-#define FIELD_PARTICLES 8000
+int64_t first_of_share(int64_t total, int task) { return total * task / NTask; }
 
-/* Each clump flies straight to its goal, and stays there. */
-static const struct {
-  double start[3], goal[3], arrival;
-  int particles;
-} clumps[CLUMPS] = {
-    {{300, 350, 500}, {300, 350, 500}, 1, 1500},
-    {{300, 350, 680}, {300, 350, 500}, 4, 150},
-    {{950, 900, 60}, {950, 900, 60}, 1, 900},
-    {{720, 340, 520}, {720, 400, 520}, 1, 700}, /* their merger launches the third blast */
-    {{720, 520, 520}, {720, 400, 520}, 1, 400},
-    {{860, 400, 400}, {720, 400, 520}, 5, 80},
-};
-
-/* A number in [0, 1) that depends on the particle alone, so any rank count gives one run. */
-static double noise(uint64_t id, uint64_t stream) {
+double noise(uint64_t id, uint64_t stream) {
   uint64_t bits = id * 0x9E3779B97F4A7C15u + stream * 0xD1B54A32D192ED03u;
   bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9u;
   bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBu;
   return (double)(bits >> 11) / 9007199254740992.0;
 }
 
-/* Wrapped, and rounded as snapshots store it: they then give exactly the labels of the run. */
-static double in_box(double position) {
-  float wrapped = (float)(position - BOX_SIZE * floor(position / BOX_SIZE));
+float in_box(double position) {
+  const float wrapped = (float)(position - BOX_SIZE * floor(position / BOX_SIZE));
   return wrapped < BOX_SIZE ? wrapped : 0;
 }
 
-/* Which clump a particle of dark matter belongs to; CLUMPS for none. */
-static int clump_of(const struct particle_data *particle) {
-  int clump = 0;
-  for (int64_t place = particle->ID - 1 - TotN[0]; clump < CLUMPS; clump++)
-    if ((place -= clumps[clump].particles) < 0) break;
-  return clump;
+static float dot(const float *a, const float *b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+static void share_gas(void) {
+  MPI_Datatype type;
+  int *counts = malloc(2 * NTask * sizeof(int)), *firsts = counts + NTask;
+  for (int task = 0; task < NTask; task++) {
+    firsts[task] = (int)first_of_share(TotN[0], task);
+    counts[task] = (int)first_of_share(TotN[0], task + 1) - firsts[task];
+  }
+  MPI_Type_contiguous(sizeof *all, MPI_BYTE, &type);
+  MPI_Type_commit(&type);
+  MPI_Allgatherv(MPI_IN_PLACE, 0, type, all, counts, firsts, type, MPI_COMM_WORLD);
+  MPI_Type_free(&type);
+  free(counts);
 }
 
-static void place_dark_matter(double time) {
-  for (int i = N_gas; i < NumPart; i++)
-    for (int axis = 0, clump = clump_of(&P[i]); axis < 3; axis++) {
-      double position = BOX_SIZE * noise(P[i].ID, axis);
-      if (clump < CLUMPS) {
-        const double start = clumps[clump].start[axis], goal = clumps[clump].goal[axis];
-        position = start + (goal - start) * fmin(time / clumps[clump].arrival, 1) +
-                   2 * cbrt(clumps[clump].particles) * (noise(P[i].ID, axis) - noise(P[i].ID, 3 + axis));
-      }
-      P[i].Pos[axis] = in_box(position);
+static int cell_along(float position) { return (int)(position * (cells / BOX_SIZE)); }
+
+static int cell_of(const float *position, int neighbour) {
+  int cell = 0;
+  for (int axis = 0; axis < 3; axis++, neighbour /= 3)
+    cell = cell * cells + (cell_along(position[axis]) + neighbour % 3 - 1 + cells) % cells;
+  return cell;
+}
+
+static void sort_into_cells(void) {
+  const int own = 13, count = cells * cells * cells; /* the middle of 27 */
+  memset(cell_start, 0, (count + 1) * sizeof(int));
+  for (int i = 0; i < TotN[0]; i++) cell_start[cell_of(all[i].Pos, own)]++;
+  for (int cell = 0; cell < count; cell++) cell_start[cell + 1] += cell_start[cell];
+  for (int i = 0; i < TotN[0]; i++) {
+    const float *at = all[i].Pos;
+    in_cells[--cell_start[cell_of(at, own)]] = (struct entry){{at[0], at[1], at[2]}, i};
+  }
+}
+
+/* Another particle within the smoothing length, as one sees it. */
+struct pair {
+  const struct particle *other;
+  float gap[3], flow[3], distance, weight, slope; /* its mass times the kernel, and -W'/r */
+};
+
+static inline void for_neighbours(struct particle *own, void (*add)(struct particle *, const struct pair *)) {
+  const float h = own->Hsml, norm = 21 / (2 * M_PI * h * h * h) * own->Mass;
+  for (int neighbour = 0; neighbour < 27; neighbour++) {
+    const int cell = cell_of(own->Pos, neighbour);
+    float from[3]; /* the periodic image that lies beside this cell */
+    for (int axis = 0, steps = neighbour; axis < 3; axis++, steps /= 3) {
+      const int beside = cell_along(own->Pos[axis]) + steps % 3 - 1;
+      from[axis] = own->Pos[axis] + BOX_SIZE * ((beside < 0) - (beside >= cells));
     }
+    for (const struct entry *each = in_cells + cell_start[cell]; each < in_cells + cell_start[cell + 1]; each++) {
+      const float x = each->Pos[0] - from[0], y = each->Pos[1] - from[1], z = each->Pos[2] - from[2];
+      const float squared = x * x + y * y + z * z;
+      if (squared >= h * h) continue;
+      struct pair pair = {.other = &all[each->index], .gap = {x, y, z}, .distance = sqrtf(squared)};
+      const float rest = 1 - pair.distance / h, cubed = norm * rest * rest * rest;
+      pair.weight = cubed * rest * (5 - 4 * rest), pair.slope = 20 * cubed / (h * h);
+      for (int axis = 0; axis < 3; axis++) pair.flow[axis] = pair.other->VelPred[axis] - own->VelPred[axis];
+      add(own, &pair);
+    }
+  }
 }
 
-static int64_t share_of(int64_t total, int task) { return total * task / NTask; }
+static float curl[3]; /* of the particle whose density is being summed */
 
-void create_particles(int per_side) {
-  const double spacing = BOX_SIZE / per_side;
+static void add_density(struct particle *own, const struct pair *pair) {
+  own->Density += pair->weight;
+  own->DivVel += pair->slope * dot(pair->gap, pair->flow);
+  for (int x = 0, y = 1, z = 2; x < 3; x++, y = z, z = (z + 1) % 3)
+    curl[x] += pair->slope * (pair->gap[y] * pair->flow[z] - pair->gap[z] * pair->flow[y]);
+}
+
+static float sound_speed(const struct particle *each) { return sqrtf(GAMMA * (GAMMA - 1) * each->EnergyPred); }
+
+static void add_force(struct particle *own, const struct pair *pair) {
+  const struct particle *other = pair->other;
+  if (pair->distance == 0) return;
+  const float opening = dot(pair->gap, pair->flow), approach = opening < 0 ? -opening / pair->distance : 0;
+  const float signal = sound_speed(own) + sound_speed(other) + 3 * approach;
+  const float viscosity = signal * approach / (own->Density + other->Density);
+  const float mine = (float)(GAMMA - 1) * own->EnergyPred / own->Density;
+  const float push = mine + (float)(GAMMA - 1) * other->EnergyPred / other->Density + viscosity;
+  for (int axis = 0; axis < 3; axis++) own->Accel[axis] -= pair->slope * push * pair->gap[axis];
+  own->Heating -= pair->slope * viscosity / 2 * opening;
+  own->DtEnergy -= pair->slope * (mine + viscosity / 2) * opening;
+  if (signal > own->SignalSpeed) own->SignalSpeed = signal;
+}
+
+#define FOR_ACTIVE(each, tick) \
+  for (struct particle *each = Gas; each < Gas + N_gas; each++) \
+    if (is_active(each, tick))
+
+static void compute_forces(int tick) {
+  sort_into_cells();
+  FOR_ACTIVE(each, tick) {
+    each->Density = each->DivVel = curl[0] = curl[1] = curl[2] = 0;
+    for_neighbours(each, add_density);
+    each->DivVel /= each->Density, each->CurlVel = sqrtf(dot(curl, curl)) / each->Density;
+  }
+  share_gas();
+  FOR_ACTIVE(each, tick) {
+    each->Accel[0] = each->Accel[1] = each->Accel[2] = each->DtEnergy = each->Heating = each->SignalSpeed = 0;
+    for_neighbours(each, add_force);
+    each->DtEntropy = (GAMMA - 1) * each->Heating / pow(each->Density, GAMMA - 1);
+  }
+}
+
+static void kick(struct particle *each) {
+  const float half = each->Step * TICK / 2;
+  for (int axis = 0; axis < 3; axis++) each->Vel[axis] += each->Accel[axis] * half;
+  each->Energy += each->DtEnergy * half;
+}
+
+void begin_steps(int tick) {
+  if (tick == 0) compute_forces(tick);
+  FOR_ACTIVE(each, tick) {
+    memcpy(each->VelPred, each->Vel, sizeof each->Vel), each->EnergyPred = each->Energy;
+    const double longest = COURANT * each->Hsml / (each->SignalSpeed + 1);
+    for (each->Step = FULL_STEP; each->Step > 1 && (each->Step * TICK > longest || tick % each->Step);)
+      each->Step /= 2;
+    kick(each);
+  }
+  share_gas();
+}
+
+int advance(int tick) {
+  int shortest = FULL_STEP;
+  for (int i = 0; i < TotN[0]; i++) shortest = all[i].Step < shortest ? all[i].Step : shortest;
+  const int ticks = shortest - tick % shortest;
+  const float step = ticks * TICK;
+  for (struct particle *each = all; each < all + TotN[0]; each++) {
+    for (int axis = 0; axis < 3; axis++) {
+      each->Pos[axis] = in_box(each->Pos[axis] + each->Vel[axis] * step);
+      each->VelPred[axis] += each->Accel[axis] * step;
+    }
+    each->EnergyPred = fmaxf(each->EnergyPred + each->DtEnergy * step, each->EnergyPred / 2);
+    each->Density *= 1 - each->DivVel * step;
+  }
+  compute_forces(tick += ticks);
+  FOR_ACTIVE(each, tick) kick(each);
+  return tick;
+}
+
+/* Towards the middle along x: fastest on the axis, and at rest on the box's faces. */
+static double infall(const float *position, double spacing) {
+  const double x = position[0] - BOX_SIZE / 2, turn = 2 * M_PI / BOX_SIZE;
+  const double across = (1 - cos(turn * position[1])) * (1 - cos(turn * position[2])) / 4;
+  return -INFALL * (0.45 + 0.55 * across) * tanh(2 * x / spacing) * (1 - pow(2 * x / BOX_SIZE, 4));
+}
+
+void create_gas(int per_side) {
+  const double spacing = BOX_SIZE / per_side, hsml = 2.4 * spacing; /* about 58 neighbours */
   TotN[0] = (int64_t)per_side * per_side * per_side;
-  TotN[1] = FIELD_PARTICLES;
-  for (int clump = 0; clump < CLUMPS; clump++) TotN[1] += clumps[clump].particles;
-  N_gas = (int)(share_of(TotN[0], ThisTask + 1) - share_of(TotN[0], ThisTask));
-  NumPart = N_gas + (int)(share_of(TotN[1], ThisTask + 1) - share_of(TotN[1], ThisTask));
-  P = calloc(NumPart + 1, sizeof *P);
-  SphP = calloc(N_gas + 1, sizeof *SphP);
-  for (int i = 0; i < N_gas; i++) {
-    int64_t cell = share_of(TotN[0], ThisTask) + i;
-    P[i].ID = cell + 1;
-    P[i].Mass = GAS_MASS;
-    P[i].Hsml = 2.4 * spacing; /* about 58 neighbours */
-    for (int axis = 0; axis < 3; axis++, cell /= per_side) {
-      P[i].Pos[axis] = in_box((cell % per_side + noise(P[i].ID, axis)) * spacing);
-      P[i].Vel[axis] = (axis == 0 ? 40 : 0) + 4 * noise(P[i].ID, 3 + axis) - 2;
-    }
+  cells = (int)(BOX_SIZE / hsml);
+  all = calloc(TotN[0], sizeof *all);
+  in_cells = malloc(TotN[0] * sizeof *in_cells);
+  cell_start = malloc((cells * cells * cells + 1) * sizeof(int));
+  for (int i = 0; i < TotN[0]; i++) {
+    all[i] = (struct particle){.ID = i + 1, .Mass = DENSITY * pow(spacing, 3), .Hsml = hsml,
+                               .Energy = ENERGY, .EnergyPred = ENERGY, .Step = FULL_STEP};
+    for (int axis = 0, cell = i; axis < 3; axis++, cell /= per_side)
+      all[i].Pos[axis] = (cell % per_side + 0.4 + 0.2 * noise(i, axis)) * spacing;
+    all[i].Vel[0] = all[i].VelPred[0] = infall(all[i].Pos, spacing);
   }
-  for (int i = N_gas; i < NumPart; i++) {
-    P[i].ID = TotN[0] + share_of(TotN[1], ThisTask) + i - N_gas + 1;
-    P[i].Type = 1;
-    P[i].Mass = DARK_MASS;
-  }
-  place_dark_matter(0);
+  Gas = all + first_of_share(TotN[0], ThisTask);
+  N_gas = (int)(first_of_share(TotN[0], ThisTask + 1) - first_of_share(TotN[0], ThisTask));
+  const struct energies now = total_energies();
+  first_energy = now.kinetic + now.thermal;
 }
 
-void drift(double time, double step) {
-  for (int i = 0; i < N_gas; i++)
-    for (int axis = 0; axis < 3; axis++)
-      P[i].Pos[axis] = in_box(P[i].Pos[axis] + step * P[i].Vel[axis]);
-  place_dark_matter(time + step);
-}
-
-/* Send each element to its owner. Returns a new array. */
-static void *move_to_owners(const void *elements, int own, int size, const int *owner, int *count) {
-  int *sent = calloc(5 * NTask, sizeof(int)), *received = sent + NTask;
-  int *sent_at = received + NTask, *received_at = sent_at + NTask, *filled = received_at + NTask;
-  for (int i = 0; i < own; i++) sent[owner[i]] += size;
-  MPI_Alltoall(sent, 1, MPI_INT, received, 1, MPI_INT, MPI_COMM_WORLD);
-  for (int task = 1; task < NTask; task++) {
-    sent_at[task] = sent_at[task - 1] + sent[task - 1];
-    received_at[task] = received_at[task - 1] + received[task - 1];
+struct energies total_energies(void) {
+  double sums[3] = {0, 0, 0};
+  for (const struct particle *each = Gas; each < Gas + N_gas; each++) {
+    sums[0] += (double)each->Mass * dot(each->Vel, each->Vel) / 2;
+    sums[1] += (double)each->Mass * each->Energy;
+    sums[2] += (double)each->Mass * each->CosmicRays;
   }
-  *count = (received_at[NTask - 1] + received[NTask - 1]) / size;
-  char *outgoing = malloc((size_t)size * (own + 1)), *incoming = malloc((size_t)size * (*count + 1));
-  for (int i = 0; i < own; filled[owner[i++]] += size)
-    memcpy(outgoing + sent_at[owner[i]] + filled[owner[i]], (char *)elements + (size_t)i * size, size);
-  MPI_Alltoallv(outgoing, sent, sent_at, MPI_BYTE, incoming, received, received_at, MPI_BYTE,
-                MPI_COMM_WORLD);
-  free(outgoing);
-  free(sent);
-  return incoming;
-}
-
-int decompose_domains(void) {
-  int *owner = malloc((NumPart + 1) * sizeof(int)), leaving = 0, gas_count, dark_count;
-  for (int i = 0; i < NumPart; i++) {
-    owner[i] = (int)(P[i].Pos[0] / BOX_SIZE * NTask);
-    leaving += owner[i] != ThisTask;
-  }
-  void *hydro = move_to_owners(SphP, N_gas, sizeof *SphP, owner, &gas_count);
-  void *gas = move_to_owners(P, N_gas, sizeof *P, owner, &gas_count);
-  void *dark = move_to_owners(P + N_gas, NumPart - N_gas, sizeof *P, owner + N_gas, &dark_count);
-  free(P);
-  free(SphP);
-  N_gas = gas_count;
-  NumPart = gas_count + dark_count;
-  SphP = hydro;
-  P = realloc(gas, (NumPart + 1) * sizeof *P);
-  memcpy(P + N_gas, dark, dark_count * sizeof *P);
-  free(dark);
-  free(owner);
-  return leaving;
-}
-
-/* Of a shock's kinetic flux, for an adiabatic index of 5/3. */
-static double dissipated_share(double mach) {
-  const double compression = 4 / (1 + 3 / (mach * mach));
-  return 1.8 * ((5 * mach * mach - 1) / 4 - pow(compression, 5 / 3.0)) / (mach * mach * compression);
-}
-
-/* Like a real finder: every particle has a normal, fronts are noisy, and some flags are false. */
-void find_shocks(double time) {
-  const uint64_t stream = 10 * (uint64_t)(1 + 1000 * time);
-  const double density = TotN[0] * GAS_MASS / pow(BOX_SIZE, 3);
-  for (int i = 0; i < N_gas; i++) {
-    double normal[3], length = 0, closest = 0.8 * P[i].Hsml;
-    for (int axis = 0; axis < 3; axis++) normal[axis] = noise(P[i].ID, stream + axis) - 0.5;
-    SphP[i].Shock_Mach = noise(P[i].ID, stream + 3) < 0.03 ? 1 + noise(P[i].ID, stream + 4) : 0;
-    SphP[i].Blast = -1;
-    SphP[i].Shock_Speed = 3 * SphP[i].Shock_Mach;
-    SphP[i].Shock_Up_Rho = density;
-    SphP[i].DtHeat = 0;
-    for (int blast = 0; blast < BLASTS; blast++) {
-      double offset[3], age = time - blasts[blast].start, distance = 0;
-      if (age < 0) continue;
-      for (int axis = 0; axis < 3; axis++) {
-        offset[axis] = P[i].Pos[axis] - blasts[blast].centre[axis];
-        offset[axis] -= BOX_SIZE * rint(offset[axis] / BOX_SIZE);
-        distance += offset[axis] * offset[axis];
-      }
-      distance = sqrt(distance);
-      const double depth = fabs(distance - blasts[blast].radius - blasts[blast].speed * age);
-      if (depth >= closest) continue;
-      closest = depth;
-      SphP[i].Blast = blast;
-      SphP[i].Shock_Mach = 1 + (blasts[blast].mach - 1) * exp(-pow(depth / P[i].Hsml, 2));
-      SphP[i].Shock_Speed = blasts[blast].speed * SphP[i].Shock_Mach / blasts[blast].mach;
-      /* The flux of heat, shared among the particles of the layer. */
-      SphP[i].DtHeat = dissipated_share(blasts[blast].mach) * pow(blasts[blast].speed, 3) / 2 * GAS_MASS /
-                       (1.6 * P[i].Hsml);
-      for (int axis = 0; axis < 3; axis++)
-        normal[axis] = offset[axis] / distance + 0.3 * (noise(P[i].ID, stream + axis) - 0.5);
-    }
-    for (int axis = 0; axis < 3; axis++) length += normal[axis] * normal[axis];
-    for (int axis = 0; axis < 3; axis++) SphP[i].Shock_N1[axis] = normal[axis] / sqrt(length);
-  }
+  MPI_Allreduce(MPI_IN_PLACE, sums, 3, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  return (struct energies){sums[0], sums[1], sums[2], first_energy};
 }

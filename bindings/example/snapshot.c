@@ -1,4 +1,5 @@
-/* The toy's snapshots, a file per rank: HDF5 if built with HAVE_HDF5, and otherwise format 2. */
+/* The example's snapshots, a file per rank: HDF5 if built with HAVE_HDF5, and otherwise format 2. */
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,33 +7,30 @@
 
 #include "simulation.h"
 
-#define BLOCKS 7
+#define BLOCKS 9
+#define AT(member) offsetof(struct particle, member)
 
 static const struct {
   const char *label, *name;
-  int components, bytes, types;
+  int components, bytes, types, offset;
 } blocks[BLOCKS] = {
-    {"POS ", "Coordinates", 3, 4, 2},       {"ID  ", "ParticleIDs", 1, 8, 2},
-    {"HSML", "SmoothingLength", 1, 4, 1},   {"MACH", "MachNumber", 1, 4, 1},
-    {"SHNR", "ShockNormal", 3, 4, 1},       {"SHSP", "ShockSpeed", 1, 4, 1},
-    {"SHRH", "ShockUpstrDensity", 1, 4, 1},
+    {"POS ", "Coordinates", 3, 4, 2, AT(Pos)},
+    {"VEL ", "Velocities", 3, 4, 2, AT(Vel)},
+    {"ID  ", "ParticleIDs", 1, 8, 2, AT(ID)},
+    {"U   ", "InternalEnergy", 1, 4, 1, AT(Energy)},
+    {"RHO ", "Density", 1, 4, 1, AT(Density)},
+    {"HSML", "SmoothingLength", 1, 4, 1, AT(Hsml)},
+    {"ENDT", "RateOfChangeOfEntropy", 1, 4, 1, AT(DtEntropy)},
+    {"DIVV", "VelocityDivergence", 1, 4, 1, AT(DivVel)},
+    {"ROTV", "VelocityCurl", 1, 4, 1, AT(CurlVel)},
 };
 
-static int rows_of(int block) { return blocks[block].types > 1 ? NumPart : N_gas; }
+static int rows_of(int block) { return blocks[block].types > 1 ? N_gas + N_dark : N_gas; }
 
-static void fill_block(int block, void *buffer) {
-  float *values = buffer;
-  for (int i = 0; i < rows_of(block); i++) {
-    if (block == 0)
-      for (int axis = 0; axis < 3; axis++) *values++ = P[i].Pos[axis];
-    if (block == 1) ((uint64_t *)buffer)[i] = P[i].ID;
-    if (block == 2) *values++ = P[i].Hsml;
-    if (block == 3) *values++ = SphP[i].Shock_Mach;
-    if (block == 4)
-      for (int axis = 0; axis < 3; axis++) *values++ = SphP[i].Shock_N1[axis];
-    if (block == 5) *values++ = SphP[i].Shock_Speed;
-    if (block == 6) *values++ = SphP[i].Shock_Up_Rho;
-  }
+static void fill_block(int block, char *buffer) {
+  const size_t size = blocks[block].components * blocks[block].bytes;
+  for (int i = 0; i < rows_of(block); i++)
+    memcpy(buffer + i * size, (char *)(i < N_gas ? &Gas[i] : &Dark[i - N_gas]) + blocks[block].offset, size);
 }
 
 #ifdef HAVE_HDF5
@@ -50,12 +48,12 @@ static void write_attribute(hid_t group, const char *name, hid_t type, hsize_t c
 static int write_file(const char *path, double time, void *buffer) {
   hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
   if (file < 0) return 1;
-  unsigned here[6] = {N_gas, NumPart - N_gas}, total[6] = {TotN[0], TotN[1]};
+  unsigned here[6] = {N_gas, N_dark}, total[6] = {TotN[0], TotN[1]};
   hid_t group = H5Gcreate2(file, "Header", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
   write_attribute(group, "NumPart_ThisFile", H5T_NATIVE_UINT, 6, here);
   write_attribute(group, "NumPart_Total", H5T_NATIVE_UINT, 6, total);
   write_attribute(group, "NumFilesPerSnapshot", H5T_NATIVE_INT, 1, &NTask);
-  write_attribute(group, "MassTable", H5T_NATIVE_DOUBLE, 6, (double[6]){GAS_MASS, DARK_MASS});
+  write_attribute(group, "MassTable", H5T_NATIVE_DOUBLE, 6, (double[6]){Gas->Mass, Dark->Mass});
   write_attribute(group, "Time", H5T_NATIVE_DOUBLE, 1, &time);
   write_attribute(group, "BoxSize", H5T_NATIVE_DOUBLE, 1, &(double){BOX_SIZE});
   H5Gclose(group);
@@ -99,7 +97,7 @@ static int write_file(const char *path, double time, void *buffer) {
     uint32_t flags[2], npartTotal[6], flag_cooling, num_files;
     double BoxSize;
     char rest[120];
-  } header = {.npart = {N_gas, NumPart - N_gas}, .mass = {GAS_MASS, DARK_MASS}, .time = time,
+  } header = {.npart = {N_gas, N_dark}, .mass = {Gas->Mass, Dark->Mass}, .time = time,
               .npartTotal = {TotN[0], TotN[1]}, .num_files = NTask, .BoxSize = BOX_SIZE};
   FILE *file = fopen(path, "wb");
   if (!file) return 1;
@@ -119,7 +117,7 @@ int write_snapshot(const char *folder, int number, double time) {
   mkdir(folder, 0777);
   snprintf(path, sizeof path, "%s/snap_%03d.%d" ENDING, folder, number, ThisTask);
   if (NTask == 1) snprintf(path, sizeof path, "%s/snap_%03d" ENDING, folder, number);
-  void *buffer = malloc(12 * (size_t)(NumPart + 1));
+  void *buffer = malloc(12 * (size_t)(N_gas + N_dark + 1));
   int failed = write_file(path, time, buffer);
   free(buffer);
   return failed;

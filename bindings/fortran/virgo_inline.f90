@@ -31,6 +31,7 @@ module virgo_inline
     type(virgo_field) :: shock_speed, upstream_density, obliquity, pressure_ratio, type
     type(virgo_field) :: velocity, density, internal_energy, mass
     type(virgo_field) :: magnetic_field, star_formation_rate
+    type(virgo_field) :: velocity_divergence, velocity_curl, entropy_rate, pressure_gradient
   end type
 
   type, bind(c) :: virgo_labels
@@ -40,12 +41,14 @@ module virgo_inline
   type, bind(c) :: virgo_jump
     type(virgo_field) :: shock_speed, upstream_density, downstream_density
     type(virgo_field) :: upstream_temperature, downstream_temperature, obliquity
+    type(virgo_field) :: compression, momentum_slope, shock_probability, mach_uncertainty
   end type
 
   type, bind(c) :: virgo_members
     integer(c_int64_t) :: count = 0
     type(virgo_field) :: id, group, subhalo, type, position, mass
     integer(c_int64_t) :: first_group = 0, no_group = 0
+    type(virgo_field) :: velocity, binding
   end type
 
   type, bind(c), private :: virgo_setup
@@ -93,6 +96,11 @@ module virgo_inline
       import
     end function
 
+    integer(c_int) function virgo_refresh_is_due(time) bind(c)
+      import
+      real(c_double), value :: time
+    end function
+
     integer(c_int) function virgo_finalize() bind(c)
       import
     end function
@@ -136,6 +144,34 @@ contains
     end interface
 
     virgo_load_model = in_c(trim(model) // c_null_char)
+  end function
+
+  integer function virgo_save_state(folder, time)
+    character(*), intent(in) :: folder
+    real(c_double), intent(in) :: time
+    interface
+      integer(c_int) function save_in_c(folder, time) bind(c, name="virgo_save_state")
+        import
+        character(kind=c_char), intent(in) :: folder(*)
+        real(c_double), value :: time
+      end function
+    end interface
+
+    virgo_save_state = save_in_c(trim(folder) // c_null_char, time)
+  end function
+
+  integer function virgo_load_state(folder, time)
+    character(*), intent(in) :: folder
+    real(c_double), intent(in) :: time
+    interface
+      integer(c_int) function load_in_c(folder, time) bind(c, name="virgo_load_state")
+        import
+        character(kind=c_char), intent(in) :: folder(*)
+        real(c_double), value :: time
+      end function
+    end interface
+
+    virgo_load_state = load_in_c(trim(folder) // c_null_char, time)
   end function
 
   function virgo_error() result(message)

@@ -62,8 +62,8 @@ typedef struct {
   virgo_units units;    /* for the catalogue's physical columns */
 } virgo_setup;
 
-/* All of this rank's gas. It is never written to. Set it to zero first, as it may grow.
- * With count 0, the fields may be absent.
+/* All of this rank's gas; for virgo_classify, any of it in any order. It is never written to.
+ * Set it to zero first, as it may grow. With count 0, the fields may be absent.
  * Give id, position and smoothing_length, and then velocity, density, internal_energy and mass,
  * in which shocks are found; or a shock finder's normal and mach; or both. The rest is optional. */
 typedef struct {
@@ -76,15 +76,21 @@ typedef struct {
   /* As a Gadget snapshot has them. In a comoving run, the velocity is the peculiar one over the
    * root of the scale factor, the density is comoving, and the energy per mass is physical. */
   virgo_field velocity, density, internal_energy, mass;
-  virgo_field magnetic_field;      /* in any unit, for the obliquity */
+  virgo_field magnetic_field;      /* for the obliquity; with radio.field_unit, for radio emission too */
   virgo_field star_formation_rate; /* gas with a rate above 0 is in no shock */
+  /* For a trained model, as Gadget's DivVel, CurlVel and DtEntropy. The curl is its length. In a
+   * comoving run, the two are of the peculiar velocity times the scale factor, and the viscosity's
+   * rate of P / density^gamma is per ln a. */
+  virgo_field velocity_divergence, velocity_curl, entropy_rate;
+  virgo_field pressure_gradient; /* of ln P, a vector; the model is better with it */
 } virgo_gas;
 
 /* Written for every particle if the call succeeds, and left alone if not. Each may be absent. */
 typedef struct {
   virgo_field shock_id; /* a signed type; -1 is no front, also in a shock that is too small for one */
   /* The rest have float types. They are 0 outside shocks, and NaN where the input does not tell. */
-  virgo_field confidence, proton_efficiency, electron_efficiency;
+  virgo_field confidence;
+  virgo_field proton_efficiency, electron_efficiency; /* shares of the heat that the shock leaves */
   virgo_field mach, normal; /* of the whole jump at that place */
 } virgo_labels;
 
@@ -94,6 +100,8 @@ typedef struct {
   virgo_field upstream_density, downstream_density;
   virgo_field upstream_temperature, downstream_temperature; /* in K */
   virgo_field obliquity;
+  virgo_field compression, momentum_slope; /* the ratio r of the densities, and 3 r / (r - 1) */
+  virgo_field shock_probability, mach_uncertainty; /* a model's; the second is of ln(Mach) */
 } virgo_jump;
 
 /* All of this rank's particles, of any types. They are never written to. Give `group`, or else
@@ -108,9 +116,11 @@ typedef struct {
   virgo_field mass;     /* also gives their masses */
   int64_t first_group;  /* the number that stands for halo 0: 1 in OpenGadget3 */
   int64_t no_group;     /* this and all higher numbers are none: OpenGadget3's TotNgroups + 1 */
+  virgo_field velocity; /* as the gas's; it gives the haloes' velocities */
+  virgo_field binding;  /* any number that is lower for the more bound particles of a halo */
 } virgo_members;
 
-/* Label this rank's gas at any time step. Not collective: it never communicates. */
+/* Label a step's active particles, or any others. Not collective: it never communicates. */
 int virgo_classify(double time, const virgo_gas *gas, const virgo_labels *labels);
 
 /* Find and track the fronts, label the gas, and renew what virgo_classify uses. Collective. */
@@ -128,6 +138,16 @@ int virgo_output_halos(int number, double time, const virgo_members *members);
 /* 1 if virgo_classify has met gas on this rank whose fronts it may not know, since the host has
  * moved its domains far; otherwise 0. It can happen in large runs only. Not collective. */
 int virgo_needs_refresh(void);
+
+/* 1 if the fronts have moved enough by this time to need a refresh, or virgo_needs_refresh is 1 on
+ * any rank; otherwise 0, also after a failure. Ask on full steps. Collective. */
+int virgo_refresh_is_due(double time);
+
+/* Store what is known of the fronts in a folder beside the host's restart files. Collective. */
+int virgo_save_state(const char *folder, double time);
+
+/* After virgo_init, take up what was stored there at this time, on any ranks. Collective. */
+int virgo_load_state(const char *folder, double time);
 
 /* Take up a newly trained model. After a failure the old one stays. Collective. */
 int virgo_load_model(const char *model);

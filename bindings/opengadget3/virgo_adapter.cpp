@@ -1,155 +1,139 @@
-/* Couples OpenGadget3 to virgo_inline, behind the switch VIRGO_INLINE. It only reads the host's
- * structs. It is C as well as C++, for the older versions of the code. */
+/* Couples OpenGadget3 and P-Gadget3 to virgo_inline, behind the switch VIRGO_INLINE. It is C as
+ * well as C++, for the older versions of the code. */
 #if __has_include("../CodeBase/allvars.hpp")
 #include "../CodeBase/allvars.hpp"
 #elif __has_include("../CodeBase/allvars.h")
 #include "../CodeBase/allvars.h"
 #else
 #include "allvars.h"
+#define VIRGO_IN_P_GADGET3
 #endif
 
 #ifdef VIRGO_INLINE
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <virgo_adapter.h>
-#include <virgo_inline.h>
+#include <math.h>
+#include <virgo_adapter_core.h>
 
-#if defined(SHOCKFINDER) || defined(JD_SHOCK) || defined(AB_SHOCK)
-#define VIRGO_HAS_SHOCKS
-#endif
 #if defined(SUBFIND) || (defined(FOF) && (defined(FOF_EXTENDED_PROPERTIES) || defined(DISKPOT)))
 #define VIRGO_HAS_GROUPS
 extern int TotNgroups;
 #endif
-#ifndef VIRGO_STEPS_PER_REFRESH
-#define VIRGO_STEPS_PER_REFRESH 8
+#if defined(SHOCKFINDER) || defined(JD_SHOCK) || defined(AB_SHOCK)
+#define VIRGO_HAS_FINDER
+#endif
+#if (defined(SHOCKFINDER) && defined(MAGNETIC)) || defined(LMB_SHOCK_OBLIQUITY)
+#define VIRGO_HAS_OBLIQUITY
 #endif
 #ifndef PPP
 #define PPP P
 #endif
+#ifdef VIRGO_IN_P_GADGET3 /* which keeps some fields in unions */
+#define HYDRO(i, group, name) SphP[i].group.name
+#define VIRGO_COMM MPI_COMM_WORLD
+#else
+#define HYDRO(i, group, name) SphP[i].name
+#define VIRGO_COMM MYMPI_COMM_WORLD
+#endif
 
-/* Types follow from sizes, so every precision mode and ID width works. */
-#define VIRGO_REAL(x) \
-  (sizeof(x) == 4 ? VIRGO_FLOAT32 : sizeof(x) == 8 ? VIRGO_FLOAT64 : sizeof(x) > 8 ? VIRGO_LONG_DOUBLE : 0)
-#define VIRGO_SIGNED(x) \
-  (sizeof(x) == 1 ? VIRGO_INT8 : sizeof(x) == 2 ? VIRGO_INT16 : sizeof(x) == 4 ? VIRGO_INT32 : VIRGO_INT64)
-#define VIRGO_UNSIGNED(x) (sizeof(x) == 4 ? VIRGO_UINT32 : VIRGO_UINT64)
-#define VIRGO_FIELD(array, member, kind) \
-  field_at(array ? &array[0].member : NULL, sizeof array[0], kind(array[0].member))
-
-static MPI_Comm own_comm; /* SUBFIND swaps the host's communicator, and its ThisTask */
-static int own_rank, is_running, labelled_count, steps_to_refresh;
-static virgo_particle *labelled; /* not from mymalloc, which must be freed in order */
-
-static virgo_field field_at(void *data, int64_t stride, int type) {
-  const virgo_field field = {data, stride, type};
-  return field;
+static int host_has(void) {
+  int has = 0;
+#ifndef USE_MESHLESS_FINITE_MASS /* which has no viscosity, and so no heating rate */
+  has |= HAS_RATES;
+#endif
+#ifdef VIRGO_HAS_FINDER
+  has |= HAS_FINDER;
+#endif
+#ifdef VIRGO_HAS_OBLIQUITY
+  has |= HAS_OBLIQUITY;
+#endif
+#ifdef MAGNETIC
+  has |= HAS_FIELD;
+#endif
+#ifdef SFR
+  has |= HAS_STARS;
+#endif
+  return has;
 }
 
-static int succeeded(int status, int is_collective) {
-  if (status && (own_rank == 0 || !is_collective))
-    fprintf(stderr, "virgo_inline: %s; the simulation goes on\n", virgo_error());
-  return status == VIRGO_OK;
+static double host_time(void) { return All.Time; }
+static int host_gas_slots(void) { return N_gas; }
+static uint64_t host_id(int i) { return P[i].ID; }
+static int host_is_full_step(void) { return Flag_FullStep; }
+static int host_output_follows(void) { return All.Ti_nextoutput >= 0 && All.Ti_Current >= All.Ti_nextoutput; }
+
+/* A slot may hold a star, or gas that a black hole has swallowed. */
+static int host_is_gas(int i) { return i < N_gas && P[i].Type == 0 && P[i].Mass > 0; }
+
+static int host_next_active(int *cursor) {
+#if defined(_OPENMP) && !defined(VIRGO_IN_P_GADGET3)
+  return ++*cursor < NActivePart ? ActiveParticleList[*cursor] : -1;
+#else
+  return *cursor = *cursor < 0 ? FirstActiveParticle : NextActiveParticle[*cursor];
+#endif
+}
+
+static void host_copy(int i, virgo_record *record) {
+  const double a = All.ComovingIntegrationOn ? All.Time : 1, per_volume = 1 / (a * a * a);
+  const double density = HYDRO(i, d, Density);
+  for (int axis = 0; axis < 3; axis++) {
+    record->position[axis] = (MyOutputFloat)P[i].Pos[axis];
+    record->velocity[axis] = SphP[i].VelPred[axis] * sqrt(per_volume);
+  }
+  record->smoothing_length = PPP[i].Hsml;
+  record->density = density;
+  record->internal_energy =
+      fmax(All.MinEgySpec, SphP[i].EntropyPred / GAMMA_MINUS1 * pow(density * per_volume, GAMMA_MINUS1));
+  record->mass = P[i].Mass;
+  record->velocity_divergence = HYDRO(i, v, DivVel);
+#ifndef USE_MESHLESS_FINITE_MASS
+  record->velocity_curl = HYDRO(i, r, CurlVel);
+  record->entropy_rate = HYDRO(i, e, DtEntropy);
+#endif
+#ifdef VIRGO_HAS_FINDER
+  record->mach = SphP[i].Shock_Mach;
+  for (int axis = 0; axis < 3; axis++) record->normal[axis] = SphP[i].Shock_N1[axis];
+  record->shock_speed = SphP[i].Shock_Speed;
+  record->upstream_density = SphP[i].Shock_Up_Rho;
+#endif
+#ifdef VIRGO_HAS_OBLIQUITY
+  record->obliquity = SphP[i].Shock_Obliquity;
+#endif
+#ifdef MAGNETIC
+  double gauss = 1 / (a * a);
+#ifndef MU0_UNITY
+  gauss *= sqrt(All.UnitMass_in_g / pow(All.UnitLength_in_cm, 3)) * All.UnitVelocity_in_cm_per_s *
+           (All.ComovingIntegrationOn ? All.HubbleParam : 1);
+#endif
+  for (int axis = 0; axis < 3; axis++) record->magnetic_field[axis] = HYDRO(i, b2, BPred)[axis] * gauss;
+#endif
+#ifdef SFR
+  record->star_formation_rate = SphP[i].Sfr;
+#endif
 }
 
 void virgo_adapter_start(void) {
-  char run[sizeof All.OutputDir + 16];
   virgo_setup setup;
   memset(&setup, 0, sizeof setup);
-  snprintf(run, sizeof run, "%s/virgo", All.OutputDir);
-  setup.run = run;
-  setup.model = getenv("VIRGO_MODEL");
-  setup.settings = getenv("VIRGO_SETTINGS");
 #ifdef PERIODIC
   setup.box_size[0] = (double)boxSize_X;
   setup.box_size[1] = (double)boxSize_Y;
   setup.box_size[2] = (double)boxSize_Z;
 #endif
-  setup.units.length_in_cm = All.UnitLength_in_cm;
-  setup.units.mass_in_g = All.UnitMass_in_g;
-  setup.units.velocity_in_cm_per_s = All.UnitVelocity_in_cm_per_s;
-  setup.units.hubble = All.HubbleParam;
-  setup.units.comoving = All.ComovingIntegrationOn ? 1 : -1;
-  if (All.ComovingIntegrationOn) {
-    setup.units.omega_matter = All.Omega0;
-    setup.units.omega_lambda = All.OmegaLambda;
-    setup.units.omega_baryon = All.OmegaBaryon;
-  }
-#ifdef AB_SHOCK
-  MPI_Comm_dup(MPI_COMM_WORLD, &own_comm);
-#else
-  MPI_Comm_dup(MYMPI_COMM_WORLD, &own_comm);
-#endif
-  MPI_Comm_rank(own_comm, &own_rank);
-  is_running = succeeded(virgo_init(own_comm, &setup), 1);
-  if (!is_running) MPI_Comm_free(&own_comm);
+  VIRGO_TAKE_UNITS(setup.units, All);
+  start_adapter(VIRGO_COMM, setup, All.OutputDir, RestartFlag == 1);
 }
 
-#ifdef VIRGO_HAS_SHOCKS
-enum virgo_call { VIRGO_CLASSIFY, VIRGO_REFRESH, VIRGO_OUTPUT };
-
-static void label_gas(enum virgo_call call, int number) {
-  virgo_gas gas;
-  virgo_labels labels;
-  memset(&gas, 0, sizeof gas);
-  free(labelled);
-  labelled = (virgo_particle *)malloc((N_gas + (size_t)1) * sizeof *labelled);
-  gas.count = N_gas;
-  if (labelled) { /* if not, the fields stay absent, which all ranks are then told of */
-    for (int i = 0; i < N_gas; i++) {
-      labelled[i].id = P[i].ID;
-      labelled[i].is_gone = P[i].Type != 0 || P[i].Mass == 0;
-    }
-    gas.id = VIRGO_FIELD(P, ID, VIRGO_UNSIGNED);
-    gas.type = VIRGO_FIELD(labelled, is_gone, VIRGO_SIGNED);
-    gas.position = VIRGO_FIELD(P, Pos[0], VIRGO_REAL);
-    gas.smoothing_length = VIRGO_FIELD(PPP, Hsml, VIRGO_REAL);
-    gas.normal = VIRGO_FIELD(SphP, Shock_N1[0], VIRGO_REAL);
-    gas.mach = VIRGO_FIELD(SphP, Shock_Mach, VIRGO_REAL);
-    gas.shock_speed = VIRGO_FIELD(SphP, Shock_Speed, VIRGO_REAL);
-    gas.upstream_density = VIRGO_FIELD(SphP, Shock_Up_Rho, VIRGO_REAL);
-#if (defined(SHOCKFINDER) && defined(MAGNETIC)) || defined(LMB_SHOCK_OBLIQUITY)
-    gas.obliquity = VIRGO_FIELD(SphP, Shock_Obliquity, VIRGO_REAL);
-#endif
-  }
-  labels.shock_id = VIRGO_FIELD(labelled, shock_id, VIRGO_SIGNED);
-  labels.confidence = VIRGO_FIELD(labelled, confidence, VIRGO_REAL);
-  labels.proton_efficiency = VIRGO_FIELD(labelled, proton_efficiency, VIRGO_REAL);
-  labels.electron_efficiency = VIRGO_FIELD(labelled, electron_efficiency, VIRGO_REAL);
-  labels.mach = VIRGO_FIELD(labelled, mach, VIRGO_REAL);
-  labels.normal = VIRGO_FIELD(labelled, normal[0], VIRGO_REAL);
-  const int status = call == VIRGO_CLASSIFY  ? virgo_classify(All.Time, &gas, &labels)
-                     : call == VIRGO_REFRESH ? virgo_refresh(All.Time, &gas, &labels)
-                                             : virgo_output_fronts(number, All.Time, &gas, &labels);
-  labelled_count = succeeded(status, call != VIRGO_CLASSIFY) ? N_gas : 0;
-  steps_to_refresh = call == VIRGO_CLASSIFY ? steps_to_refresh - 1 : VIRGO_STEPS_PER_REFRESH - 1;
-}
-
-void virgo_adapter_step(void) {
-  if (!is_running) return;
-  int is_due = steps_to_refresh <= 0;
-  if (!is_due) {
-    label_gas(VIRGO_CLASSIFY, 0);
-    is_due = virgo_needs_refresh();
-    MPI_Allreduce(MPI_IN_PLACE, &is_due, 1, MPI_INT, MPI_MAX, own_comm);
-  }
-  if (is_due) label_gas(VIRGO_REFRESH, 0);
-}
-
-void virgo_adapter_output_fronts(int number) {
-  if (is_running) label_gas(VIRGO_OUTPUT, number);
-}
-#else
-void virgo_adapter_step(void) {}
-void virgo_adapter_output_fronts(int number) { (void)number, (void)steps_to_refresh; }
-#endif
-
-void virgo_adapter_output_halos(int number) {
+static void output_halos(int number) {
   virgo_members members;
-  if (!is_running) return;
   memset(&members, 0, sizeof members);
+  /* The host's own velocities are a^2 dx/dt. Without room for a copy, the haloes go without. */
+  struct velocity { float value[3]; } *velocities = (struct velocity *)malloc((NumPart + (size_t)1) * sizeof *velocities);
+  int has_room = velocities != NULL;
+  MPI_Allreduce(MPI_IN_PLACE, &has_room, 1, MPI_INT, MPI_MIN, adapter.comm);
+  const double factor = All.ComovingIntegrationOn ? pow(All.Time, -1.5) : 1;
+  for (int i = 0; has_room && i < NumPart; i++)
+    for (int axis = 0; axis < 3; axis++) velocities[i].value[axis] = P[i].Vel[axis] * factor;
+  if (has_room) members.velocity = VIRGO_FIELD(velocities, value[0], VIRGO_REAL);
   members.count = NumPart;
   members.id = VIRGO_FIELD(P, ID, VIRGO_UNSIGNED);
   members.type = VIRGO_FIELD(P, Type, VIRGO_SIGNED);
@@ -164,22 +148,9 @@ void virgo_adapter_output_halos(int number) {
 #endif
 #endif
   succeeded(virgo_output_halos(number, All.Time, &members), 1);
+  free(velocities);
 }
 
-const virgo_particle *virgo_adapter_labels(int index) {
-  static const virgo_particle no_front = {0, -1, 0, 0, 0, 0, {0, 0, 0}, 0};
-  const int is_current = index >= 0 && index < labelled_count && index < N_gas &&
-                         labelled[index].id == P[index].ID && P[index].Type == 0;
-  return is_current ? &labelled[index] : &no_front;
-}
-
-void virgo_adapter_stop(void) {
-  if (!is_running) return;
-  succeeded(virgo_finalize(), 1);
-  MPI_Comm_free(&own_comm);
-  free(labelled);
-  labelled = NULL;
-  is_running = labelled_count = 0;
-}
+void virgo_adapter_output_halos(int number) { VIRGO_TIMED(output_halos(number)) }
 
 #endif

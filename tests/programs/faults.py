@@ -1,4 +1,4 @@
-"""Fail on one rank before each roll call of each collective call. No rank may hang or differ.
+"""Fail on one rank before each message or roll call of each call. No rank may hang or differ.
 
 With a stride of 0 the same calls are made without failures.
 """
@@ -12,7 +12,7 @@ from made_up import clumps, share_of, small_blast
 from mpi4py import MPI
 
 from virgo_inline import Pipeline, Settings, VirgoError
-from virgo_inline.parallel.ranks import Ranks
+from virgo_inline.parallel.wire import Wire
 from virgo_inline.settings import FrontSettings
 
 FAULTS = [
@@ -21,17 +21,21 @@ FAULTS = [
     (SystemExit("made to fail"), 4),
 ]
 folder, model, stride = sys.argv[1], sys.argv[2], int(sys.argv[3])
-comm, roll_call, countdown, fault = MPI.COMM_WORLD, Ranks._roll_call, -1, None
+comm, countdown, fault = MPI.COMM_WORLD, -1, None
 
 
-def failing_roll_call(self, failure=None):
-    global countdown
-    # The roll call that ends a block is MPI's alone, and has no work of ours before it to fail.
-    countdown -= sys._getframe(1).f_code.co_name != "_agree"
-    if countdown == 0 and self.size > 1:
-        countdown = -1
-        raise fault
-    roll_call(self, failure)
+def failing(method):
+    def call(self, *arguments, **options):
+        global countdown
+        # The roll call that ends a block or follows an alarm has no work of ours before it to fail.
+        caller = sys._getframe(1)
+        countdown -= caller.f_code.co_name != "_agree" and caller.f_locals["self"] is not self
+        if countdown == 0:
+            countdown = -1
+            raise fault
+        return method(self, *arguments, **options)
+
+    return call
 
 
 def failing_in_turn(call, fewest):
@@ -56,7 +60,8 @@ def gas(time):
     return share_of(small_blast(time), comm)
 
 
-Ranks._roll_call = failing_roll_call
+for name in ("roll_call", "exchange", "announce"):
+    setattr(Wire, name, failing(getattr(Wire, name)))
 options = {"run": folder, "box_size": 60, "settings": Settings(FrontSettings(classifier="knn"))}
 with failing_in_turn(lambda: Pipeline(comm, model=model, **options), 10) as pipeline:
     pipeline.output_fronts(0, 0, gas(0))

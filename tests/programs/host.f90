@@ -36,6 +36,9 @@ program host
   if (virgo_output_halos(0, 0d0, virgo_members(count, gas%id, virgo_field(c_loc(group), 0, virgo_int32))) &
       /= virgo_ok) error stop 8
   if (virgo_needs_refresh() /= 0) error stop 9
+  if (virgo_refresh_is_due(0d0) /= 0 .or. virgo_refresh_is_due(1d0) /= 1) error stop 11
+  if (virgo_save_state("state", 0d0) /= virgo_ok) error stop 12
+  if (virgo_load_state("state", 0d0) /= virgo_ok) error stop 13
   if (virgo_finalize() /= virgo_ok) error stop 10
   call MPI_Finalize(status)
 end program

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 from ..errors import explain
 from ..parallel.world import speaks
+from ..progress import showing_progress
 from ..settings import SHOCK_SOURCES, Settings
 
 log = logging.getLogger("virgo_inline")
@@ -37,6 +38,8 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     """The options of every command that reads snapshots."""
     meaning = "in place of the header's: one periodic side, or three as X,Y,Z; 0 is open"
     parser.add_argument("--box-size", type=sides, metavar="L", help=meaning)
+    meaning = "of each rank; default: OMP_NUM_THREADS, within the rank's share of its node"
+    parser.add_argument("--threads", type=int, metavar="N", help=meaning)
     add_common_options(parser)
 
 
@@ -56,7 +59,7 @@ def read_settings(arguments: argparse.Namespace, **tables: Iterable[str]) -> Set
     settings = Settings.read(arguments.settings)
     changed = {
         table: overridden(getattr(settings, table), arguments, *names)
-        for table, names in (tables | {"input": ["box_size"]}).items()
+        for table, names in (tables | {"input": ["box_size"], "parallel": ["threads"]}).items()
     }
     return replace(settings, **changed)
 
@@ -80,7 +83,8 @@ def execute(parser: Parser, argv: Sequence[str] | None) -> int:
     log.setLevel(logging.WARNING if quiet else logging.INFO)
     action: Callable[[argparse.Namespace], None] = arguments.action
     try:
-        action(arguments)
+        with showing_progress():
+            action(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130

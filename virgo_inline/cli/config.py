@@ -53,6 +53,10 @@ OPTIONS: dict[str, tuple[str, Callable[[], list[str]]]] = {
         "the source file for OpenGadget3",
         lambda: [str(native() / "opengadget3/virgo_adapter.cpp")],
     ),
+    "gadget4-adapter": (
+        "the source file for Gadget-4",
+        lambda: [str(native() / "gadget4/virgo_adapter.cc")],
+    ),
     "fortran": (
         "the sources of the Fortran module",
         lambda: sorted(map(str, native().glob("fortran/*"))),

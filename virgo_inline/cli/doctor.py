@@ -83,8 +83,10 @@ def _kernels() -> str:
     from ..geometry.groups import _connect
     from ..halos.stage import warm_up as halos
     from ..models.classifiers import warm_up as models
+    from ..models.strength import warm_up as strength
     from ..readers.ahf import warm_up as readers
     from ..shocks.finder import warm_up as shocks
+    from ..shocks.gradients import warm_up as gradients
 
     folder, wanted = _connect.stats.cache_path, os.getenv("NUMBA_CACHE_DIR")  # type: ignore[attr-defined]
     if folder is None or not folder.startswith(os.path.abspath(wanted or "/")):  # noqa: PTH100
@@ -93,7 +95,7 @@ def _kernels() -> str:
             "set NUMBA_CACHE_DIR to a folder that all nodes see"
         )
     tempfile.TemporaryFile(dir=folder).close()
-    for warm_up in (shocks, fronts, halos, models, readers):
+    for warm_up in (shocks, fronts, halos, models, strength, gradients, readers):
         warm_up()
     return f"compiled, and cached like {folder}"
 

@@ -4,8 +4,9 @@ import argparse
 
 from ..errors import about
 from ..parallel.world import world
+from ..progress import doing
 from ..rules.mining import Thresholds
-from ..settings import FINDERS, MAIN_PROGENITORS, HaloSettings
+from ..settings.halos import FINDERS, MAIN_PROGENITORS, HaloSettings
 from .command import add_input_options, overridden, read_settings
 
 HALO_OPTIONS = {
@@ -32,7 +33,7 @@ def add_halos(parser: argparse.ArgumentParser) -> None:
         "sources",
         nargs="+",
         metavar="SOURCE",
-        help="catalogues of AHF (*.AHF_particles), SUBFIND or Gadget-4, or snapshots",
+        help="catalogues of AHF, SUBFIND, HBT-HERONS, SOAP or VELOCIraptor, or snapshots",
     )
     parser.add_argument("-o", "--output", required=True, metavar="RUN", help="made, or continued")
     _add_settings(parser, HALO_OPTIONS, HaloSettings())
@@ -45,6 +46,9 @@ def add_tree(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN")
     parser.add_argument("--halo", type=int, metavar="ID", help="default: the largest")
     parser.add_argument("--at", type=int, metavar="N", help="the halo's output; default: the last")
+    meaning = "print how steady all main branches are, in place of one tree"
+    parser.add_argument("--quality", action="store_true", help=meaning)
+    parser.add_argument("--settings", metavar="FILE.toml", help="for units; see docs/settings.md")
     parser.set_defaults(action=_tree)
 
 
@@ -74,14 +78,30 @@ def _halos(arguments: argparse.Namespace) -> None:
     mine_halos(arguments.sources, arguments.output, settings, comm)
 
 
+@doing("reading the trees")
 def _tree(arguments: argparse.Namespace) -> None:
-    from ..export.tree_files import drawn_tree
-    from ..results.forest import Forest
+    import numpy as np
 
-    forest = Forest.read(arguments.run)
-    number = forest.outputs["number"][-1] if arguments.at is None else arguments.at
+    from ..export.tree_files import drawn_quality, drawn_tree
+    from ..results.forest import Forest, find_halo
+    from ..results.lineage import Lineage
+    from ..results.run import open_run
+    from ..results.tree_quality import tree_quality
+    from ..store.folder import HALOS, required_outputs
+
+    run = open_run(arguments.run, arguments.settings)
+    lineage = Lineage(required_outputs(run.path, HALOS, run.outputs[HALOS]), run.units(HALOS))
+    if arguments.quality:
+        quality = tree_quality(lineage.nodes, lineage.outputs, lineage.first, lineage.places(True))
+        print(*drawn_quality(quality), sep="\n")
+        return
+    numbers = lineage.outputs["number"]
+    number = numbers[-1] if arguments.at is None else arguments.at
+    rows = np.arange(*lineage.first[np.searchsorted(numbers, [number, number + 1])])
     with about(arguments.run):
-        print(*drawn_tree(forest, forest.row(number, arguments.halo)), sep="\n")
+        row = find_halo(lineage.nodes, rows, number, arguments.halo)
+        forest = Forest.around(lineage, [row])
+        print(*drawn_tree(forest, forest.row(number, lineage.nodes["id"][row])), sep="\n")
 
 
 def _rules(arguments: argparse.Namespace) -> None:

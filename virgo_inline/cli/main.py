@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from ..parallel.world import world
 from ..settings import CLASSIFIERS
-from . import config, halos, results
-from .command import Parser, add_shock_options, execute, read_settings
+from . import config, halos, maps, results
+from .command import Parser, add_input_options, add_shock_options, execute, read_settings
+
+FALLBACK = "default: svdkl, or knn if that cannot be used"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,11 +26,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         default=None,
         help="apply the model as it is, without linking or tracking",
     )
-    label.add_argument(
-        "--classifier", choices=CLASSIFIERS, help="default: svdkl, or knn if that cannot be used"
-    )
+    label.add_argument("--classifier", choices=CLASSIFIERS, help=FALLBACK)
     add_shock_options(label)
     label.set_defaults(action=_label)
+
+    classify = commands.add_parser("classify", help="apply only a model, particle by particle")
+    classify.add_argument("snapshots", nargs="+", metavar="SNAPSHOT")
+    classify.add_argument("--model", required=True, help="a folder written by virgo-train")
+    classify.add_argument("-o", "--output", required=True, metavar="DIR")
+    classify.add_argument("--classifier", choices=CLASSIFIERS, help=FALLBACK)
+    add_input_options(classify)
+    classify.set_defaults(action=_classify)
 
     halos.add_halos(commands.add_parser("halos", help="record haloes' members, and link them"))
     halos.add_tree(commands.add_parser("tree", help="print a halo's merger tree"))
@@ -36,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     results.add_export(commands.add_parser("export", help="write a run as HDF5, CSV and VTK"))
     results.add_report(commands.add_parser("report", help="write a run as one HTML page"))
+    maps.add_map(commands.add_parser("map", help="project an output's shocks, as FITS or PNG"))
 
     replay = commands.add_parser("replay", help="make a host's dumped calls again")
     replay.add_argument("dump", metavar="DUMP")
@@ -57,6 +66,13 @@ def _label(arguments: argparse.Namespace) -> None:
     comm = world()
     settings = read_settings(arguments, fronts=["frozen", "classifier"], shocks=["source"])
     label_snapshots(arguments.snapshots, arguments.output, arguments.model, settings, comm)
+
+
+def _classify(arguments: argparse.Namespace) -> None:
+    from ..export.classified import classify_snapshots
+
+    comm, settings = world(), read_settings(arguments, fronts=["classifier"])
+    classify_snapshots(arguments.snapshots, arguments.model, arguments.output, settings, comm)
 
 
 def _replay(arguments: argparse.Namespace) -> None:

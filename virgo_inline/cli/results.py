@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..parallel.world import world
@@ -16,6 +17,8 @@ def add_export(parser: argparse.ArgumentParser) -> None:
 def add_report(parser: argparse.ArgumentParser) -> None:
     """The options of `report`."""
     _add_options(parser, "FILE.html", _report)
+    meaning = "the output that the pictures show; default: the last"
+    parser.add_argument("--at", type=int, metavar="N", help=meaning)
 
 
 def _add_options(parser: argparse.ArgumentParser, target: str, action: Callable[..., None]) -> None:
@@ -34,7 +37,7 @@ def _export(arguments: argparse.Namespace) -> None:
 def _report(arguments: argparse.Namespace) -> None:
     from ..report.page import write_report
 
-    _write(write_report, arguments)
+    _write(partial(write_report, number=arguments.at), arguments)
 
 
 def _write(write: Callable[[Any, str], None], arguments: argparse.Namespace) -> None:

@@ -27,6 +27,8 @@ MARKS = {
     r"substructure\.csv": rb"\Aoutput,halo,host,shared,",
     r"(confidence_histograms|binned_rules)\.csv": rb"\Aearlier_output,",
     r"accretion_histories\.csv": rb"\Afinal_halo,",
+    r"tree_quality\.csv": rb"\Alevel,least_particles,",
+    r"relics\.csv": rb"\Aoutput,time,shock_id,",
     r"tree_0_0_0\.dat": rb"written by virgo_inline\n",
 }
 
@@ -81,12 +83,13 @@ def _earlier_export(folder: Path) -> set[str]:
 
 
 def _is_exported(path: Path) -> bool:
-    if re.fullmatch(r"(shocks|halos)_\d+\.hdf5", path.name):
+    if re.fullmatch(r"(shocks|halos)_\d+\.hdf5|forest\.h5", path.name):
         import h5py
 
         with suppress(OSError), h5py.File(path, "r", locking="best-effort") as file:
             has_labels = "PartType0/ShockID" in file and "PartType0/Coordinates" not in file
-            return has_labels or set(file) == {"ParticleIDs", "HaloID"}
+            has_trees = str(file.attrs.get("Writer")) == "virgo_inline"
+            return has_labels or has_trees or set(file) == {"ParticleIDs", "HaloID"}
     return any(re.fullmatch(name, path.name) and _has_mark(path, MARKS[name]) for name in MARKS)
 
 

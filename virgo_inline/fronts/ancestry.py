@@ -36,9 +36,10 @@ def find_ancestors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each patch, the front of the `earlier` patch that fits it best, or -1. Collective.
 
-    Also returns how far the patch lies ahead of where the middle of that front's layer was.
+    `tracks` are those patches' fronts, on all ranks. Also returns how far the patch lies ahead of
+    where the middle of that front's layer was.
     """
-    if not ranks.reduce(len(earlier)):
+    if not len(tracks):
         return np.full(len(patches), -1), np.zeros(len(patches))
     span = reach_of(track := tracks_of(tracks, earlier["shock_id"]))
     travel, error = expected_travel(earlier["normal"], track, time)

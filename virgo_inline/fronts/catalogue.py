@@ -8,20 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.threads import in_small_parts
 from ..geometry.vectors import dots, shortest, wrapped
 from ..inputs.gas import Detections
 from ..inputs.labels import NO_FRONT, Shocks
 from ..parallel.ranks import Ranks
-from ..parallel.sums import Totals, sum_by_key
+from ..parallel.sums import Totals, sum_by_key, sum_by_owner
 from ..physics.jumps import dissipated_share
 from ..physics.powers import POWERS, kinetic_flux
 from ..store.schemas import FRONT, MACH_BIN
+from ..tables import sum_rows_by_key
 from .kinds import KINDS
 from .state import middles, tracks_of
 from .thresholds import HEAVIEST, SHARP_RADIUS, SMALL_AREA, SPARSE_SAMPLING
 
 BINS_PER_DECADE = 20
 FINE_BINS = 100  # in each of those, for the percentiles
+PERCENTILES = {"mach_p10": 0.1, "mach_p50": 0.5, "mach_p90": 0.9}
+WHOLE = 2.0**32  # what a front's bins add up to
 
 
 def catalogue(
@@ -37,15 +41,13 @@ def catalogue(
     `surfaces` are all shocks as patches, and as ELEMENTs. `height` is each particle's above its
     layer's middle, in smoothing lengths. What is not known is NaN.
     """
-    rows = np.flatnonzero(shocks.shock_id >= 0)
-    terms = np.ones(len(rows)), shocks.confidence[rows], shocks.mach[rows], height[rows] ** 2
-    counted = sum_by_key(shocks.shock_id[rows, None], np.column_stack(terms).clip(0, 1e3), ranks)
-    counted = ranks.from_first(lambda: counted)
+    counted = _count_particles(shocks, height, ranks)
     ids, (particles, confidence, mach, variance) = counted["key"][:, 0], counted["sums"].T
     # A front that has won no particle is left out.
     patches, elements = surfaces
     patches = patches[np.isin(patches["shock_id"], ids)]
-    elements = elements[np.isin(elements["shock_id"], [NO_FRONT, *ids])]
+    if not (is_listed := np.isin(elements["shock_id"], [NO_FRONT, *ids])).all():
+        elements = elements[is_listed]
     with np.errstate(all="ignore"):  # a frozen model's front may have no patches
         totals = Totals(np.searchsorted(ids, patches["shock_id"]), len(ids), ranks)
         fronts = _measured(patches, totals, box)
@@ -65,23 +67,24 @@ def catalogue(
     return {"fronts": fronts[: 0 if ranks.rank else None], "mach_bins": bins}, facts
 
 
-def _means(totals: Totals, weight: np.ndarray, *values: np.ndarray) -> np.ndarray:
-    """Each front's weighted means, over the part of it where each value is known."""
-    known = [weight * np.isfinite(each) for each in values]
-    terms = [part * np.nan_to_num(each) for part, each in zip(known, values, strict=True)]
-    return np.divide(*np.split(totals.sums(*terms, *known), 2))
+def _count_particles(shocks: Shocks, height: np.ndarray, ranks: Ranks) -> np.ndarray:
+    """Each front's particles, and their sums of confidence, Mach and height squared."""
+    rows = np.flatnonzero(shocks.shock_id >= 0)
+    terms = np.ones(len(rows), "f4"), shocks.confidence[rows], shocks.mach[rows], height[rows] ** 2
+    values = np.column_stack(terms).clip(0, 1e3)
+    return sum_by_key(shocks.shock_id[rows, None], values, ranks, everywhere=True)
 
 
 def _sizes(rows: np.ndarray, totals: Totals) -> dict[str, np.ndarray]:
     """Each front's area and POWERS. Where a host gives no density, the mean flux stands in."""
     (area,) = totals.sums(rows["area"])
-    fluxes = _means(totals, rows["area"], *(rows[name] / rows["area"] for name in POWERS))
+    fluxes = totals.means(rows["area"], *(rows[name] / rows["area"] for name in POWERS))
     return {"area": area} | dict(zip(POWERS, np.where(area > 0, fluxes * area, 0), strict=True))
 
 
 def _measured(patches: np.ndarray, totals: Totals, box: np.ndarray) -> np.ndarray:
     """Each front's sums, and its means by area."""
-    sizes, means = _sizes(patches, totals), partial(_means, totals, patches["area"])
+    sizes, means = _sizes(patches, totals), partial(totals.means, patches["area"])
     area, speed = sizes["area"], patches["mach"] * patches["sound_speed"]
     fronts = np.zeros(len(area), FRONT)
     for name, values in sizes.items():
@@ -116,27 +119,28 @@ def _distribution(
     """The fronts with Mach numbers; the unresolved shocks by kind; and the bins, on rank 0."""
     count, unresolved = len(fronts), np.zeros(len(KINDS), FRONT)
     unresolved["shock_id"], unresolved["kind"] = NO_FRONT, KINDS
-    own = np.searchsorted(fronts["shock_id"], elements["shock_id"])
-    front = np.where(elements["shock_id"] < 0, count + elements["is_accretion"], own)
+    front = np.searchsorted(fronts["shock_id"], elements["shock_id"])
+    np.copyto(front, count + elements["is_accretion"], where=elements["shock_id"] < 0)
     totals, fronts = Totals(front, count + len(KINDS), ranks), np.concatenate([fronts, unresolved])
     sums = _sizes(elements, totals)
     for name, values in sums.items():
         fronts[name][count:] = values[count:]
-    fronts["mach"] = _means(totals, elements["area"], elements["mach"])[0]
+    fronts["mach"] = totals.means(elements["area"], elements["mach"])[0]
 
     names, steps = ("area", "dissipated_power"), BINS_PER_DECADE * FINE_BINS
-    slot = np.floor(steps * np.log10(elements["mach"])).astype(np.int64)
-    # As shares of their front's sums, which are then exact, up to 2^32 in all.
-    terms = np.column_stack([elements[name] / sums[name][front] for name in names])
-    fine = sum_by_key(np.column_stack([front, slot]), 2.0**32 * np.nan_to_num(terms), ranks)
-    (front, slot), shares = fine["key"].T, fine["sums"] / 2.0**32
-    starts = np.searchsorted(front, np.arange(len(fronts) + 1))
-    below = np.r_[0, shares[:, 0].cumsum()]
-    for name, share in (("mach_p10", 0.1), ("mach_p50", 0.5), ("mach_p90", 0.9)):
-        row = np.searchsorted(below[1:], below[starts[:-1]] + share)
-        fronts[name] = np.where(
-            fronts["area"] > 0, 10 ** ((np.r_[slot, 0][row] + 0.5) / steps), np.nan
-        )
+
+    def binned(part: slice) -> np.ndarray:
+        some, own = elements[part], front[part]
+        slot = np.floor(steps * np.log10(some["mach"])).astype(np.int64)
+        # As shares of their front's sums, which are then exact.
+        terms = np.column_stack([some[name] / sums[name][own] for name in names])
+        return sum_rows_by_key(np.column_stack([own, slot]), WHOLE * np.nan_to_num(terms))
+
+    fine = np.concatenate(in_small_parts(binned, len(elements)))
+    fine = sum_by_owner(fine["key"], fine["sums"], ranks)
+    for name, values in zip(PERCENTILES, _percentiles(fine, len(fronts), ranks), strict=True):
+        fronts[name] = np.where(fronts["area"] > 0, 10 ** ((values + 0.5) / steps), np.nan)
+    (front, slot), shares = fine["key"].T, fine["sums"] / WHOLE
     keys, place = np.unique(
         np.column_stack([front, slot // FINE_BINS]), axis=0, return_inverse=True
     )
@@ -145,7 +149,22 @@ def _distribution(
     bins["mach_low"], bins["mach_high"] = 10 ** ((slot + np.array([[0], [1]])) / BINS_PER_DECADE)
     for name, values in zip(names, shares.T, strict=True):
         bins[name] = np.bincount(place, values, len(bins)) * fronts[name][front]
+    bins, front = ranks.gather(bins), ranks.gather(front)
+    bins = bins[np.argsort(front, kind="stable")]
     return fronts[:count], fronts[count:], bins[bins["area"] > 0]
+
+
+def _percentiles(fine: np.ndarray, count: int, ranks: Ranks) -> np.ndarray:
+    """For each of the PERCENTILES and each front, the fine bin that it is in. Collective."""
+    (front, slot), slots = fine["key"].T, np.zeros((len(PERCENTILES), count), np.int64)
+    own, starts = np.unique(front, return_index=True)
+    # Whole numbers, so that it does not matter which other fronts are here.
+    below = np.r_[0, np.rint(fine["sums"][:, 0]).astype(np.int64).cumsum()]
+    for row, share in zip(slots, PERCENTILES.values(), strict=True):
+        row[own] = slot.take(
+            np.searchsorted(below[1:], below[starts] + int(share * WHOLE)), mode="clip"
+        )
+    return ranks.reduce(slots)
 
 
 def rejected_share(gas: Detections, shocks: Shocks, gamma: float, ranks: Ranks) -> float | None:

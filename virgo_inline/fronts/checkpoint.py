@@ -1,4 +1,4 @@
-"""The fronts' state in a run folder, from which a run continues or goes back."""
+"""The fronts' state in a run folder or beside a host's restart files, from which a run goes on."""
 
 from typing import Any
 
@@ -17,15 +17,16 @@ def stored_form(state: FrontState, ranks: Ranks) -> tuple[dict[str, Any], dict[s
 
 
 def restore(output: Output | None, ranks: Ranks) -> FrontState:
-    """The state just after an output, or before any. Each rank reads a share. Collective."""
+    """A saved state, or that after an output or before any. Ranks read a share. Collective."""
     if output is None:
         return FrontState()
     record, tracks = ranks.from_first(lambda: (output.record(), np.array(output.table("tracks"))))
     tracks["window"] = np.nan_to_num(tracks["window"])  # format 1 has none
+    is_saved = "refreshed" in record
     return FrontState(
-        time=record["time"],
+        time=record["refreshed" if is_saved else "time"],
         next_id=record["next_id"],
         tracks=tracks,
         patches=output.share("patches", ranks),
-        last_output=output.number,
+        last_output=record["last_output"] if is_saved else output.number,
     )

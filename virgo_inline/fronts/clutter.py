@@ -32,12 +32,10 @@ def drop_thin_groups(patches: np.ndarray, min_area: float, sampling: float, rank
     """Dissolve small groups of too few particles: clutter that happens to line up. Collective."""
     members = patches[patches["group"] >= 0]
     values = np.column_stack([members["cover"], members["count"]])
-    totals = sum_by_key(members["group"][:, None], values, ranks)
+    totals = sum_by_key(members["group"][:, None], values, ranks, everywhere=True)
     area, count = totals["sums"].T
     thin = (area < SURE_AREA * min_area) & (count < THINNEST * min_area * sampling)
-    patches["group"][
-        np.isin(patches["group"], ranks.from_first(lambda: totals["key"][thin, 0]))
-    ] = -1
+    patches["group"][np.isin(patches["group"], totals["key"][thin, 0])] = -1
 
 
 def are_clutter(patches: np.ndarray, companions: np.ndarray) -> np.ndarray:

@@ -5,12 +5,13 @@ Columns at a rim are part empty, which overstates the area in proportion to thei
 radii are used, and the area is extrapolated to a narrow column.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry.compiled import inlined, kernel, plain
-from ..geometry.spheres import Search, begin_leaf, find_within, point_at, sphere_bounds
+from ..geometry.spheres import Search, begin_leaf, find_within, over_leaves, point_at
 from ..geometry.tree import Tree, build_tree
 from ..geometry.vectors import Vector, dot, offset, plus, row_of, times, unit_vector
 from ..parallel.ghosts import Border, Ghosts
@@ -61,7 +62,7 @@ class Columns:
         names = "mach", "sound_speed", "upstream_density"
         logarithms = np.log(np.column_stack([self._patches[name] for name in names]))
         means = np.empty(logarithms.shape)
-        _peak_means(*self._search(PEAK_REACH), self._ghosts.extend(logarithms), means)
+        self._search(_peak_means, PEAK_REACH, self._ghosts.extend(logarithms), means)
         for name, values in zip(names, np.exp(means).T, strict=True):
             self._patches[name] = values
 
@@ -73,7 +74,7 @@ class Columns:
             plain(extend(weight)),
             plain(extend(patches["group"]), np.int64),
         )
-        _shape_sums(*self._search(REACH), weights, groups, sums)
+        self._search(_shape_sums, REACH, weights, groups, sums)
         narrow, wide, height, turn, spread = sums.T / GRID
         narrow, wide = np.maximum(narrow, 1), np.maximum(wide, 1)
         areas = np.pi / 2 * NARROW_RADIUS**2 / narrow, np.pi / 2 * WIDE_RADIUS**2 / wide
@@ -91,9 +92,8 @@ class Columns:
         """Which patches' columns are not cut short by a narrow periodic box, as in a shock tube."""
         return 2 * radius * self._patches["smoothing_length"] < min(self._tree.period)
 
-    def _search(self, reach: float) -> tuple[Tree, np.ndarray, Search, Sheets]:
-        spheres = sphere_bounds(self._tree, reach * self._sheets.hsml)
-        return self._tree, spheres, Search.of(self._tree), self._sheets
+    def _search(self, work: Callable, reach: float, *arguments: np.ndarray) -> None:
+        over_leaves(work, self._tree, reach * self._sheets.hsml, self._sheets, *arguments)
 
 
 @inlined
@@ -110,6 +110,7 @@ def _place(tree: Tree, sheets: Sheets, slot: int, other: int) -> tuple[float, fl
 @kernel
 def _shape_sums(
     tree: Tree,
+    leaves: np.ndarray,
     spheres: np.ndarray,
     search: Search,
     sheets: Sheets,
@@ -117,7 +118,7 @@ def _shape_sums(
     group: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    for node in np.flatnonzero(tree.nodes[:, 2] == 0):
+    for node in leaves:
         near_count = begin_leaf(tree, spheres, node, search)
         for slot in range(tree.nodes[node, 0], tree.nodes[node, 1]):
             row = tree.rows[slot]
@@ -138,12 +139,14 @@ def _shape_sums(
                     narrow_sum, wide_sum = narrow_sum + narrow, wide_sum + wide
                     heights, turn = heights + np.rint(narrow * height), turn + np.rint(wide * bend)
                     spread += np.rint(wide * distance)
-            sums[row] = narrow_sum, wide_sum, heights, turn, spread
+            for column, total in enumerate((narrow_sum, wide_sum, heights, turn, spread)):
+                sums[row, column] = total
 
 
 @kernel
 def _peak_means(
     tree: Tree,
+    leaves: np.ndarray,
     spheres: np.ndarray,
     search: Search,
     sheets: Sheets,
@@ -152,7 +155,7 @@ def _peak_means(
 ) -> None:
     """Means over the patches near a column's highest Mach number: the highest alone is noise."""
     found = search.found
-    for node in np.flatnonzero(tree.nodes[:, 2] == 0):
+    for node in leaves:
         near_count = begin_leaf(tree, spheres, node, search)
         for slot in range(tree.nodes[node, 0], tree.nodes[node, 1]):
             row = tree.rows[slot]

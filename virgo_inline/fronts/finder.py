@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..geometry.threads import taken
 from ..geometry.tree import build_tree
 from ..inputs.gas import Detections, tie_breakers, with_same_fields
 from ..inputs.labels import Labels
@@ -13,6 +14,7 @@ from ..parallel.domains import Domains
 from ..parallel.ranks import Ranks
 from ..physics.frame import Frame
 from ..physics.injection import Injection
+from ..progress import doing
 from ..settings import CosmicRaySettings, LinkingSettings
 from ..shocks.layer import neighbours_of, smooth_layer
 from ..store.schemas import PATCH
@@ -44,6 +46,7 @@ class Found(NamedTuple):
     state: FrontState
     tables: dict[str, np.ndarray]
     facts: dict[str, Any]
+    span: np.ndarray  # of each particle, as a run folder has it; for outputs only
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class FrontFinder:
     ranks: Ranks
     injection: Injection = Injection(CosmicRaySettings())  # noqa: RUF009
 
+    @doing("finding fronts")
     def find(
         self,
         gas: Detections,
@@ -76,8 +80,8 @@ class FrontFinder:
         route = domains.route(gas.position)
         gas, order, patches = self._patches(with_same_fields(gas, ranks).apply(route.send))
         graph, columns = PatchGraph(patches, box, ranks), Columns(patches, box, ranks)
-        sampling, is_hosts = full_sampling(patches, ranks), gas.area is None
-        if is_hosts:
+        if is_hosts := gas.area is None:
+            sampling = full_sampling(patches, ranks)
             columns.take_peaks()
 
         earlier = state.patches[state.patches["shock_id"] >= 0]
@@ -94,9 +98,10 @@ class FrontFinder:
             if is_hosts:
                 drop_thin_groups(patches, self.settings.min_area, sampling, ranks)
         kept = np.flatnonzero(~(are_clutter(patches, graph.companions) & is_hosts))
+        numbering = graph.numbering
         del graph
 
-        survey = Survey(gas, patches, kept, box, ranks)
+        survey = Survey(gas, patches, numbering, kept, box, ranks)
         survey.measure_areas(columns)
         if not frozen:
             patches["shock_id"], state = identify(
@@ -105,12 +110,14 @@ class FrontFinder:
         shocks, height = survey.shocks()
         if frozen:
             shocks = shocks.named(frozen.predict(gas.position, gas.normal), gas)
-        labels = self.injection.labels(shocks, gas)
-        tables, facts = dict[str, np.ndarray](), dict[str, Any]()
+        labels = self.injection.labels(shocks, gas.pressure_ratio, gas.obliquity)
+        tables, facts, span = dict[str, np.ndarray](), dict[str, Any](), np.empty(0)
         if is_output:
             survey.measure_powers(labels, self.injection)
+            span = survey.spans(labels)
             surfaces = patches[kept], survey.elements(labels, self.injection, frame)
             tables, facts = catalogue(surfaces, shocks, height, state.live_tracks, box, ranks)
+            del surfaces
             facts["rejected_dissipation"] = rejected_share(gas, shocks, frame.gamma, ranks)
             if is_hosts:
                 flag_small_kernels(tables["fronts"], sampling)
@@ -124,8 +131,9 @@ class FrontFinder:
         )
         back = np.empty_like(order)
         back[order] = np.arange(len(order))
-        labels = labels.apply(lambda values: route.reply(values.take(back, 0)))
-        return Found(labels, state, tables, facts)
+        labels = labels.apply(lambda values: route.reply(taken(values, back)))
+        span = route.reply(span.take(back)) if is_output else span
+        return Found(labels, state, tables, facts, span)
 
     def _patches(self, gas: Detections) -> tuple[Detections, np.ndarray, np.ndarray]:
         """The gas in a tree's order, where neighbours share the cache; that order; its patches."""
@@ -148,11 +156,10 @@ class FrontFinder:
         time: float,
         namer: Classifier | None,
     ) -> Ancestors:
-        live = state.are_live(earlier)
-        ancestors = {
-            source: find_ancestors(patches, earlier[rows], state.tracks, time, self.box, self.ranks)
-            for source, rows in ((LIVE, live), (MISSED, ~live))
-        }
+        ancestors = {}
+        for source, tracks in ((LIVE, state.live_tracks), (MISSED, state.missed_tracks)):
+            own = earlier[np.isin(earlier["shock_id"], tracks["shock_id"])]
+            ancestors[source] = find_ancestors(patches, own, tracks, time, self.box, self.ranks)
         if namer:
             names = namer.predict(patches["position"], patches["normal"]).shock_id
             ancestors[MODEL] = names, np.zeros(len(names))

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.groups import connect
-from ..geometry.hashing import hash_values
 from ..parallel.components import components
 from ..parallel.neighbourhood import Neighbourhood
 from ..parallel.ranks import Ranks
-from ..parallel.route import Numbering, Route
+from ..parallel.route import Numbering
 from ..settings import LinkingSettings
 from ..tables import combined, on_grid, record_table
 from .growth import HIGHEST, LOWEST, PIECE, SEAM, grow
@@ -46,13 +45,13 @@ class PatchGraph:
     """Each patch's nearest ones. Making it fills in the patches' shapes. All is collective."""
 
     def __init__(self, patches: np.ndarray, box: np.ndarray, ranks: Ranks) -> None:
-        self._patches, self._box, self._ranks = patches, box, ranks
+        self._patches = patches
         position, radius = patches["position"], LINK_RADIUS * patches["smoothing_length"]
         near = Neighbourhood(
             ranks, box, position, patches["key"], position, radius, LINK_NEIGHBOURS
         )
-        self._near, self._numbering = near, Numbering(ranks, len(patches))
-        self._numbers = self._theirs(self._numbering.own, -1)
+        self._near, self.numbering = near, Numbering(ranks, len(patches))
+        self._numbers = self._theirs(self.numbering.own, -1)
         # One stray smoothing length must not make a column that holds the whole front.
         hsmls = self._theirs(patches["smoothing_length"], np.inf)[:, :HSML_SAMPLE]
         patches["smoothing_length"] = np.minimum(
@@ -77,17 +76,11 @@ class PatchGraph:
 
     def link(self, settings: LinkingSettings) -> None:
         """Fill in `group` and `first_key`, from the patches' kinds and ancestors."""
-        patches, ranks, edges = self._patches, self._ranks, self._edges()
-        piece = self._components(edges.is_web | self._uphill(edges))
-        home = self._components(edges.is_link)
+        patches, edges = self._patches, self._edges()
+        piece, home = self._components(edges.is_web | self._uphill(edges), edges.is_link)
         pieces, place = self._pieces(piece, home)
         seams = self._seams(edges, piece, home)
-        to_pieces, to_seams = (
-            Route(
-                ranks, (hash_values(each["home"].astype(np.uint64)) % ranks.size).astype(np.int64)
-            )
-            for each in (pieces, seams)
-        )
+        to_pieces, to_seams = (self.numbering.route(each["home"]) for each in (pieces, seams))
         groups = grow(to_pieces.send(pieces), to_seams.send(seams), settings)
         patches["group"], patches["first_key"] = (to_pieces.reply(each)[place] for each in groups)
 
@@ -101,7 +94,7 @@ class PatchGraph:
             self._theirs(patches["mach"]) / patches["mach"][:, None],
         )
         alike = (self._theirs(kind, False) == kind[:, None]) & (self._numbers >= 0)
-        alike &= self._numbers != self._numbering.own[:, None]
+        alike &= self._numbers != self.numbering.own[:, None]
         reach = (
             ACCRETION_GAP
             * (patches["smoothing_length"][:, None] + self._theirs(patches["smoothing_length"]))
@@ -140,13 +133,15 @@ class PatchGraph:
         best = np.where(allowed, theirs, -1).argmax(1)
         return allowed & (np.arange(LINK_NEIGHBOURS) == best[:, None])
 
-    def _components(self, is_edge: np.ndarray) -> np.ndarray:
-        own, place = np.nonzero(is_edge)
-        other = self._near.rows[own, place]
+    def _components(self, *graphs: np.ndarray) -> np.ndarray:
+        """For each graph's edges. The graphs are interleaved as one, which saves rounds of talk."""
+        count, (own, graph, place) = len(graphs), np.nonzero(np.stack(graphs, 1))
+        other, node = self._near.rows[own, place], count * own + graph
         is_here = other < len(self._patches)
-        part = connect(len(self._patches), own[is_here], other[is_here])
-        own, place = own[~is_here], place[~is_here]
-        return components(self._ranks, self._numbering, part, own, self._numbers[own, place])
+        part = connect(count * len(self._patches), node[is_here], (count * other + graph)[is_here])
+        distant = count * self._numbers[own[~is_here], place[~is_here]] + graph[~is_here]
+        lowest = components(self.numbering.repeated(count), part, node[~is_here], distant)
+        return (lowest // count).reshape(-1, count).T
 
     def _pieces(self, piece: np.ndarray, home: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """This rank's part of each piece, and each patch's row of those."""

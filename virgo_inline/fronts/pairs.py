@@ -71,4 +71,4 @@ def _relate(
 
 def pick(values: np.ndarray, rows: np.ndarray, missing: float = np.nan) -> np.ndarray:
     """`values[rows]`, with `missing` where a row is -1."""
-    return np.append(values, np.array(missing).astype(values.dtype))[rows]
+    return np.append(values, np.array(missing).astype(values.dtype)).take(rows)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..geometry.compiled import kernel, plain
 from ..geometry.hashing import hash_columns
+from ..geometry.threads import over_rows, taken
 from ..geometry.tree import Period, periods
 from ..geometry.vectors import dot, dots, offset, row_of, shortest, unit_vectors, wrapped
 from ..inputs.gas import Detections
@@ -74,7 +75,9 @@ def find_peaks(
         coarse = hash_columns(*np.floor(steps * spacing + 0.5).T + 0.0)
         priority = coarse << np.uint64(64 - PRIORITY_BITS) | priority >> np.uint64(PRIORITY_BITS)
     numbering, uphill = Numbering(ranks, len(gas)), np.empty(len(gas), np.int64)
-    _point_uphill(
+    over_rows(
+        _point_uphill,
+        len(gas),
         near.rows,
         near.extend(gas.position),
         near.extend(layer.normal),
@@ -90,12 +93,14 @@ def find_peaks(
     peak = near.extend(numbering.own)[uphill]
     sampling = _sampling(near, gas, members[uphill[members] == members])
     del uphill
-    climb(ranks, numbering, peak, members)
+    climb(numbering, peak, members)
     return Peaks(members, peak[members], sampling, numbering)
 
 
 @kernel
 def _point_uphill(
+    first: int,
+    last: int,
     neighbours: np.ndarray,
     position: np.ndarray,
     normal: np.ndarray,
@@ -107,7 +112,7 @@ def _point_uphill(
     period: Period,
     uphill: np.ndarray,
 ) -> None:
-    for row in range(len(neighbours)):
+    for row in range(first, last):
         best, here, own = row, row_of(position, row), row_of(normal, row)
         for place in range(LAYER_NEIGHBOURS if dot(own, own) else 0):
             other = neighbours[row, place]
@@ -141,7 +146,7 @@ def patches_of(gas: Detections, layer: Layer, found: Peaks, box: np.ndarray) -> 
     route = numbering.route(peaks)
 
     def send(values: np.ndarray) -> np.ndarray:
-        return route.send(values.take(members, 0))
+        return route.send(taken(values, members))
 
     arrived = replace(gas, obliquity=None, pressure_ratio=None).apply(send)
     peaks, patch, count = np.unique(route.send(peaks), return_inverse=True, return_counts=True)
@@ -198,3 +203,4 @@ def _set_shock(patches: np.ndarray, patch: np.ndarray, gas: Detections, mach: np
             None if gas.shock_speed is None else gas.shock_speed / gas.mach
         )
         patches["upstream_density"] = mean(gas.upstream_density)
+        patches["magnetic_field"] = mean(gas.downstream_field)

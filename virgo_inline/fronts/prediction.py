@@ -12,9 +12,9 @@ from ..parallel.domains import bounding_boxes, near_ranks
 from ..parallel.ranks import Ranks
 from ..parallel.route import Route
 from ..parallel.sums import sum_by_key
+from .outlook import Outlook, farthest_travel
 from .state import FrontState, reach_of, tracks_of
 from .thresholds import FARTHEST_TRAVEL, LEAST_AGREEMENT, LEAST_RECALL, VOTE_RADIUS
-from .voting import farthest_travel, vote_later
 
 SAMPLE, SAMPLE_VALUES = 2**17, 2**24  # the model is checked on so many particles, or probabilities
 MOST_SHARED_PATCHES = 2**17  # up to here every rank keeps all: 19 MB
@@ -30,7 +30,7 @@ class Verdict:
 
 def judge(model: Model, gas: Gas, labels: Labels, state: FrontState, ranks: Ranks) -> Verdict:
     """Apply the model to a sample of each rank's detections, and compare. Collective."""
-    chance = min(SAMPLE, SAMPLE_VALUES / (model.fronts + 1)) / max(ranks.offset(len(gas))[1], 1)
+    chance = min(SAMPLE, SAMPLE_VALUES / (model.fronts + 1)) / max(ranks.total(len(gas)), 1)
     rows = np.flatnonzero(hash_columns(gas.mach, gas.normal[:, 0]) / 2.0**64 < chance)
     guess = model.classifier.predict(gas.position[rows], gas.normal[rows]).shock_id
     pairs = sum_by_key(
@@ -60,8 +60,9 @@ class Predictor:
     box: np.ndarray
     model: Model | None = None
     model_ids: np.ndarray | None = None
-    state: FrontState | None = None  # with the patches that are near this rank
+    outlook: Outlook | None = None  # with the patches that are near this rank
     covered: np.ndarray | None = None  # the bounds that those cover; None for everywhere
+    is_calm: bool = False  # the last refresh found no shock on any rank
 
     @staticmethod
     def of_model(model: Model | None, box: np.ndarray) -> "Predictor":
@@ -69,28 +70,33 @@ class Predictor:
         return Predictor(box, model, np.r_[np.arange(model.fronts if model else 0), NO_FRONT])
 
     @staticmethod
-    def of_fronts(state: FrontState, gas: Gas | None, box: np.ndarray, ranks: Ranks) -> "Predictor":
-        """The fronts near all of this rank's `gas`, shocked or not. Collective."""
-        missed = state.tracks["shock_id"][state.tracks["missed_refreshes"] > 0]
+    def of_fronts(
+        state: FrontState, corners: np.ndarray, box: np.ndarray, ranks: Ranks
+    ) -> "Predictor":
+        """The fronts near the `corners_of` all of this rank's gas. Collective."""
+        missed = state.missed_tracks["shock_id"]
         patches, covered = state.patches[~np.isin(state.patches["shock_id"], missed)], None
-        if ranks.size == 1 or ranks.offset(len(patches))[1] <= MOST_SHARED_PATCHES:
-            patches = ranks.gather_everywhere(patches)
+        total = ranks.total(len(patches))
+        if ranks.size == 1 or total <= MOST_SHARED_PATCHES:
+            patches = ranks.gather(patches, everywhere=True)
         else:
-            boxes = bounding_boxes(_corners(gas), ranks)
+            boxes = bounding_boxes(corners, ranks)
             # Once a front has gone further than its own size, old patches say little anyway.
             reach = reach_of(tracks_of(state.tracks, patches["shock_id"]))
             pairs = near_ranks(patches["position"], reach, boxes, box)
             patches, covered = Route(ranks, *pairs).send(patches), boxes[ranks.rank]
-        return Predictor(box, state=replace(state, patches=patches), covered=covered)
+        outlook = Outlook(replace(state, patches=patches), box)
+        return Predictor(box, outlook=outlook, covered=covered, is_calm=not total)
 
     def label(self, gas: Detections, time: float) -> tuple[Shocks, str, float]:
         """The shocks, what gave them, and the age of that; NaN where it is not known."""
         shocks, name, age = Shocks.none(len(gas)), "nothing", np.nan
-        if self.state is not None:
-            shocks = vote_later(gas, self.state.patches, self.state.live_tracks, time, self.box)
-            name, age = "references", time - self.state.time
-        may_guess = gas.normal is not None and not self._has_moved(time)
-        if self.model and self.model_ids is not None and may_guess:
+        if self.outlook:
+            shocks = self.outlook.shocks(gas, time, is_shocked=gas.normal is not None)
+            name, age = "references", time - self.outlook.time
+        may_guess = self.model_ids is not None and gas.normal is not None
+        if self.model and may_guess and not self._has_moved(time):
+            assert self.model_ids is not None
             guess = self.model.classifier.predict(gas.position, gas.normal)
             shock_id, name = self.model_ids[guess.shock_id], self.model.classifier.name
             shocks = shocks.named(FrontIds(shock_id, guess.confidence * (shock_id >= 0)), gas)
@@ -105,16 +111,19 @@ class Predictor:
         return len(inside) == len(gas)
 
     def _has_moved(self, time: float) -> bool:
-        if self.state is None:
+        if self.outlook is None:
             return False
-        travel, slack = farthest_travel(tracks := self.state.live_tracks, time)
+        travel, slack = farthest_travel(tracks := self.outlook.tracks, time)
         return bool((abs(travel) + slack > FARTHEST_TRAVEL * tracks["smoothing_length"]).any())
 
 
-def _corners(gas: Gas | None) -> np.ndarray:
+def corners_of(gas: Gas) -> np.ndarray:
     """Two opposite corners of a box around all that the gas's particles can reach."""
-    if gas is None or not len(gas):
+    if not len(gas):
         return np.empty((0, 3))
     margin = 2 * VOTE_RADIUS * np.fmax.reduce(gas.smoothing_length, initial=0)
-    low, high = (each.reduce(gas.position).astype(np.float64) for each in (np.fmin, np.fmax))
+    low, high = (
+        np.array([each.reduce(along) for along in gas.position.T], np.float64)
+        for each in (np.fmin, np.fmax)
+    )
     return np.array([low - margin, high + margin])

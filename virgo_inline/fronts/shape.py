@@ -7,6 +7,7 @@ fit weighs down neighbours that disagree with it, so it settles on one front or 
 import numpy as np
 
 from ..geometry.compiled import kernel, plain
+from ..geometry.threads import over_rows
 from ..geometry.tree import Period, periods
 from ..geometry.vectors import dot, offset, plus, row_of, times, unit_vector
 from .thresholds import FIT_ANGLE, FIT_PASSES, FIT_STIFFNESS, FIT_THICKNESS, MOST_CONCAVE
@@ -17,7 +18,9 @@ def fit_shapes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each patch's fitted `normal` and `curvature`, which is positive for an expanding shell."""
     normal, curvature = patches["normal"].copy(), np.zeros(len(patches))
-    _fit(
+    over_rows(
+        _fit,
+        len(patches),
         plain(patches["position"]),
         plain(patches["smoothing_length"]),
         plain(others["position"]),
@@ -27,12 +30,15 @@ def fit_shapes(
         periods(box),
         normal,
         curvature,
+        rows_each=rows.shape[1],
     )
     return normal, curvature
 
 
 @kernel
 def _fit(
+    first: int,
+    last: int,
     position: np.ndarray,
     hsml: np.ndarray,
     other_position: np.ndarray,
@@ -43,7 +49,7 @@ def _fit(
     normal: np.ndarray,
     curvature: np.ndarray,
 ) -> None:
-    for row in range(len(rows)):
+    for row in range(first, last):
         own, bend = row_of(normal, row), 0.0
         for _ in range(FIT_PASSES):
             # A weighted straight line through the neighbours' normals, against their offsets.

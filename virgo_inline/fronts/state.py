@@ -25,6 +25,11 @@ class FrontState:
         """The fronts that the last refresh found."""
         return self.tracks[self.tracks["missed_refreshes"] == 0]
 
+    @property
+    def missed_tracks(self) -> np.ndarray:
+        """The fronts that it missed, and that may return."""
+        return self.tracks[self.tracks["missed_refreshes"] > 0]
+
     def are_live(self, patches: np.ndarray) -> np.ndarray:
         """Which of some patches are of those fronts."""
         return np.isin(patches["shock_id"], self.live_tracks["shock_id"])

@@ -15,7 +15,7 @@ from ..tables import conformed, exact_sums
 from .columns import Columns
 from .kinds import are_accretion
 from .thresholds import HIGHEST_RATIO, MOST_CORRECTION, RIM_EXCESS, VOTE_RADIUS, VOTERS
-from .voting import vote
+from .voting import Voters, vote
 
 PRIOR = 1e-3  # the particles' worth with which a patch's own flux counts, in case it has none
 SUM_SCALE = 2.0**12  # so that exact sums also resolve small efficiencies
@@ -25,7 +25,13 @@ class Survey:
     """Lets the patches of all ranks vote for this rank's particles. All methods are collective."""
 
     def __init__(
-        self, gas: Detections, patches: np.ndarray, rows: np.ndarray, box: np.ndarray, ranks: Ranks
+        self,
+        gas: Detections,
+        patches: np.ndarray,
+        numbering: Numbering,
+        rows: np.ndarray,
+        box: np.ndarray,
+        ranks: Ranks,
     ) -> None:
         """`rows` are those of the DRAFT `patches` that are in a shock."""
         self._gas, self._patches, self._rows, self._box = gas, patches, rows, box
@@ -34,14 +40,13 @@ class Survey:
             ranks, box, own["position"], own["key"], gas.position, radius, VOTERS, ordered=False
         )
         voters = near.extend(own)
-        self._votes = vote(gas, near.rows, voters, voters["group"], box)
+        self._votes = vote(gas, near.rows, Voters.of(voters, voters["group"], box))
         near.rows = near.rows[:0].copy()  # the largest array of a refresh
         self._voted = np.flatnonzero(self._votes.patch >= 0)
-        numbering = Numbering(ranks, len(patches))
         self._route, self._arrivals = numbering.locate(near.extend(numbering.own[rows]))
         self._weight = np.ones(len(self._voted))
         if gas.area is not None:
-            hsml = gas.smoothing_length[self._voted] / self._of_patch("smoothing_length")
+            hsml = gas.smoothing_length[self._voted] / self._of_patch(patches["smoothing_length"])
             self._weight = (gas.area[self._voted] * hsml**2).clip(0, HIGHEST_RATIO)
 
     def measure_areas(self, columns: Columns) -> None:
@@ -60,7 +65,7 @@ class Survey:
     def shocks(self) -> tuple[Shocks, np.ndarray]:
         """Each particle's shock, once the patches have IDs, and its height in the layer in h."""
         patches = self._near.extend(self._patches[self._rows])
-        return self._votes.shocks(self._gas, patches, self._box)
+        return self._votes.shocks(self._gas, Voters.of(patches, patches["shock_id"], self._box))
 
     def measure_powers(self, labels: Labels, injection: Injection) -> None:
         """Fill in the patches' POWERS, from the mean fluxes of the particles that they won."""
@@ -68,7 +73,7 @@ class Survey:
         own = kinetic_flux(patches["mach"] * patches["sound_speed"], patches["upstream_density"])
         with np.errstate(all="ignore"):
             flux = kinetic_flux(labels.shock_speed[rows], labels.upstream_density[rows])
-            flux /= self._near.extend(own[self._rows])[self._votes.patch[rows]]
+            flux /= self._of_patch(own)
         shares = flux_shares(
             labels.mach[rows],
             labels.proton_efficiency[rows],
@@ -101,8 +106,20 @@ class Survey:
             elements[name] = share * power
         return elements
 
-    def _of_patch(self, name: str) -> np.ndarray:
-        return self._near.extend(self._patches[name][self._rows])[self._votes.patch[self._voted]]
+    def spans(self, labels: Labels) -> np.ndarray:
+        """The root of the area with which each particle counts in the catalogue's powers."""
+        gas, area = self._gas, np.zeros(len(self._gas))
+        each = self._patches["area"] / (self._sums(self._weight[:, None])[:, 0] + PRIOR)
+        area[self._voted] = self._of_patch(each)
+        area[self._voted] *= self._weight
+        if gas.area is not None:  # unresolved shocks are summed over their `elements`
+            own = gas.area * np.square(gas.smoothing_length, dtype=np.float64)
+            area = np.where(labels.shock_id < 0, own, area)
+        return np.sqrt(area).astype(np.float32)
+
+    def _of_patch(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each own patch, that of each voted particle's patch on any rank."""
+        return self._near.pick(self._votes.patch[self._voted], values, self._rows)
 
     def _sums(self, terms: np.ndarray) -> np.ndarray:
         """For each own patch, the sums of the `(n, m)` terms of the particles that it has won."""

@@ -104,6 +104,11 @@ UNKNOWN_TRAVEL = (-0.03, 0.3)  # in spans, for a front whose speed is not known
 WIDENING = 0.1  # of a patch, per distance travelled: fronts grow, and normals are not exact
 MOST_GROWTH = 0.7  # in ln(strength), however long ago the trend was measured
 LONGEST_TREND = 2.0  # of the time over which it was measured: no trend is trusted further
+# Patches are moved in stages: of so many h for the fastest front, or of so much in ln(strength).
+STAGE_TRAVEL, STAGE_GROWTH = 0.25, 0.02
+STAGES_PER_DOUBLING = 4  # of the time since the refresh, once that makes them longer
+MOST_CHANGE = 0.5  # in ln(dissipation): young shocks change far faster than they move
+MOST_COMPRESSION = 1.0  # in ln(density): gas compressed so much may have formed a first shock
 LEAST_AGREEMENT, LEAST_RECALL = 0.98, 0.9  # of a model with linking: over all fronts, and for each
 FARTHEST_TRAVEL = 0.5  # in h: once any front has moved further, the model is stale
 

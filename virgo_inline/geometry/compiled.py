@@ -1,6 +1,7 @@
 """The one way in which this package compiles hot loops."""
 
 import hashlib
+import logging
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,14 +11,35 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _FirstCompilation(event.Listener):
+    """Says once why a call takes long."""
+
+    has_spoken = False
+
+    def on_start(self, started: Any) -> None:
+        function = started.data["dispatcher"].py_func
+        if not self.has_spoken and str(function.__module__).startswith("virgo_inline."):
+            self.has_spoken = True
+            logging.getLogger("virgo_inline").info("compiling kernels, once for this installation")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and cache. No fast math: results must not depend on batching."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, **OPTIONS)(function)
     with suppress(RuntimeError):  # nowhere to write: slow to start, which `doctor` tells, but right
         compiled.enable_caching()
         # numba's own stamp is of the kernel's file alone, and misses the helpers compiled into it.
@@ -39,10 +61,14 @@ def _source_stamp(module_name: str) -> str:
 
 
 def inlined(function: Function) -> Function:
-    """A helper, compiled into each kernel. It makes no arrays, so it counts no references."""
-    return numba.njit(forceinline=True, _nrt=False, error_model="numpy")(function)
+    """A helper, compiled into each kernel. It makes no arrays, so it counts no references.
+
+    Python must not call it. The wrapper for that would take longer to compile than the helper.
+    """
+    return numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **OPTIONS)(function)
 
 
 def plain(values: Any, dtype: Any = np.float64) -> np.ndarray:
     """A contiguous, writable array: any other kind would compile a kernel again, mid-run."""
-    return np.require(values, dtype, ["C", "W", "A"])
+    values = np.asarray(values, dtype, "C")
+    return values if values.flags.carray else values.copy()

@@ -5,128 +5,128 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .compiled import inlined, kernel
 from .groups import find, unite
-from .tree import DEPTH, LEAF, Period, Tree, interval_gap, leaf_distances, slots_within
+from .lanes import slots_near
+from .threads import for_each, in_parts
+from .tree import LEAF, Period, Run, Tree, apart_squared, branches_of
+
+U = np.uint64
 
 
 def friends_of_friends(tree: Tree, length: float) -> np.ndarray:
     """Link points no further apart than `length`; name each point's group by its lowest row."""
     count, limit = len(tree.rows), float(length) ** 2
-    parent, mates = np.arange(count, dtype=np.int32), np.empty(count, np.uint32)
+    parent, mates = np.empty(count, np.uint32), np.empty(count, np.uint32)
     is_whole, names = np.zeros(len(tree.nodes), bool), np.empty(count, np.int64)
-    _link_within_leaves(tree, limit, parent, mates, is_whole)
-    _link_between_leaves(tree, limit, parent, mates, is_whole)
-    _name(tree.rows, parent, names)
+    links, (_, branches) = (limit, parent, mates, is_whole), branches_of(tree.nodes, 4)
+
+    def link_within(branch: Run) -> None:
+        _link_within_leaves(tree, branch, *links)
+        _link_between_leaves(tree, branch, branch, *links)
+
+    for_each(link_within, branches)
+    for branch in branches[-2::-1]:  # in turn, since any two may share a group
+        _link_between_leaves(tree, branch, (branch[1], len(tree.nodes)), *links)
+    _find_lowest(tree.rows, parent, lowest := mates)
+    in_parts(lambda at: _name(tree.rows[at], parent[at], lowest, names), count)
     return names
 
 
 @kernel
 def _link_within_leaves(
-    tree: Tree, limit: float, parent: np.ndarray, mates: np.ndarray, is_whole: np.ndarray
+    tree: Tree,
+    run: Run,
+    limit: float,
+    parent: np.ndarray,
+    mates: np.ndarray,
+    is_whole: np.ndarray,
 ) -> None:
     """`mates` gets a bit for each slot of the leaf in the same group; `is_whole` if that is all."""
     _, leaves, _, _, nodes, _, period = tree
-    squared, point = np.empty(LEAF), np.empty(len(period))
-    for node in np.flatnonzero(nodes[:, 2] == 0):
-        start, end = nodes[node, 0], nodes[node, 1]
-        left = everything = (1 << (end - start)) - 1
+    friends = np.empty(LEAF, np.int64)
+    for node in range(run[0], run[1]):
+        if nodes[node, 2]:
+            continue
+        start, count = nodes[node, 0], nodes[node, 1] - nodes[node, 0]
+        leaf, left = start // LEAF, 0
+        for slot in range(count):
+            friends[slot] = _friends_of(leaves, leaf, slot, leaf, period, limit)
+            parent[U(start + slot)], mates[U(start + slot)] = start + slot, 1 << slot
+            left |= int(np.int64(friends[slot] != 1 << slot)) << slot
+        is_whole[node] = count == 1
         while left:
             first = trailing_zeros(left)
-            group = pending = 1 << first
+            group = pending = friends[first]
             while pending and group != left:
-                _load(leaves, start + trailing_zeros(pending), point)
-                leaf_distances(leaves, start // LEAF, point, period, squared)
-                new = slots_within(squared, limit) & ~group
+                new = friends[trailing_zeros(pending)] & ~group
                 group, pending = group | new, pending & (pending - 1) | new
-            left, pending, is_whole[node] = left & ~group, group, group == everything
+            left, pending, is_whole[node] = left & ~group, group, group == (1 << count) - 1
             while pending:
-                slot, pending = start + trailing_zeros(pending), pending & (pending - 1)
-                parent[slot], mates[slot] = start + first, group
+                mate, pending = U(start + trailing_zeros(pending)), pending & (pending - 1)
+                parent[mate], mates[mate] = start + first, group
 
 
 @kernel
 def _link_between_leaves(
-    tree: Tree, limit: float, parent: np.ndarray, mates: np.ndarray, is_whole: np.ndarray
+    tree: Tree,
+    run: Run,
+    others: Run,
+    limit: float,
+    parent: np.ndarray,
+    mates: np.ndarray,
+    is_whole: np.ndarray,
 ) -> None:
+    """Link the leaves of a run of nodes to the later ones among the `others`."""
     _, leaves, _, bounds, nodes, _, period = tree
-    squared, point, stack = np.empty(LEAF), np.empty(len(period)), np.empty(DEPTH, np.int64)
     # From the last node to the first, so that it is known which of the later ones are one group.
-    for own in range(len(nodes) - 1, -1, -1):
+    for own in range(run[1] - 1, run[0] - 1, -1):
         first, right = nodes[own, 0], nodes[own, 2]
         if right:
             is_one = find(parent, first) == find(parent, nodes[right, 0])
             is_whole[own] = is_one and is_whole[own + 1] and is_whole[right]
             continue
-        stack[0], depth = 0, 1
-        while depth:
-            depth -= 1
-            node = stack[depth]
+        following, leaf = max(own + 1, others[0]), first // LEAF
+        while following < others[1]:
+            node = U(following)
             start = nodes[node, 0]
-            if nodes[node, 1] <= nodes[own, 1] or _apart_squared(bounds, own, node, period) > limit:
+            following += 2 * ((nodes[node, 1] - start + LEAF - 1) // LEAF) - 1  # past its subtree
+            if apart_squared(bounds, U(own), bounds, node, period) > limit:
                 continue
             are_whole = is_whole[own] and is_whole[node]
             if are_whole and find(parent, first) == find(parent, start):
                 continue  # which keeps dense clumps linear
-            if nodes[node, 2]:
-                stack[depth], stack[depth + 1] = nodes[node, 2], node + 1
-                depth += 2
+            near = slots_near(leaves, leaf, bounds[node, 0], bounds[node, 1], period, limit)
+            if near and nodes[node, 2]:
+                following = int(np.int64(node)) + 1
                 continue
-            _box_distances(leaves, first // LEAF, bounds, node, period, squared)
-            near = slots_within(squared, limit) & ((1 << (nodes[own, 1] - first)) - 1)
             while near:
-                slot, near = first + trailing_zeros(near), near & (near - 1)
-                _load(leaves, slot, point)
-                leaf_distances(leaves, start // LEAF, point, period, squared)
-                friends = slots_within(squared, limit)
+                slot, near = trailing_zeros(near), near & (near - 1)
+                friends = _friends_of(leaves, leaf, slot, start // LEAF, period, limit)
                 if friends and is_whole[node]:
-                    near &= ~int(np.int64(mates[slot]))
+                    near &= ~int(np.int64(mates[first + slot]))
                 while friends:
                     other = start + trailing_zeros(friends)
-                    unite(parent, slot, other)
+                    unite(parent, first + slot, other)
                     friends &= ~int(np.int64(mates[other]))
 
 
 @kernel
-def _name(rows: np.ndarray, parent: np.ndarray, names: np.ndarray) -> None:
-    lowest = rows.copy()
+def _find_lowest(rows: np.ndarray, parent: np.ndarray, lowest: np.ndarray) -> None:
     for slot in range(len(rows)):
-        parent[slot] = parent[parent[slot]]  # a parent has a lower slot, and so is done
-        lowest[parent[slot]] = min(lowest[parent[slot]], rows[slot])
+        parent[slot] = root = parent[parent[slot]]  # a parent has a lower slot, and so is done
+        lowest[slot] = rows[slot]
+        lowest[root] = min(lowest[root], lowest[slot])
+
+
+@kernel
+def _name(rows: np.ndarray, parent: np.ndarray, lowest: np.ndarray, names: np.ndarray) -> None:
     for slot in range(len(rows)):
-        names[rows[slot]] = lowest[parent[slot]]
+        names[U(rows[slot])] = lowest[parent[slot]]
 
 
 @inlined
-def _load(leaves: np.ndarray, slot: int, point: np.ndarray) -> None:
-    for axis in range(len(point)):
-        point[axis] = leaves[slot // LEAF, axis, slot % LEAF]
-
-
-@inlined
-def _apart_squared(bounds: np.ndarray, one: int, two: int, period: Period) -> float:
-    total = 0.0
-    for axis in range(len(period)):
-        below = bounds[two, 0, axis] - bounds[one, 1, axis]
-        total += interval_gap(below, bounds[one, 0, axis] - bounds[two, 1, axis], period[axis]) ** 2
-    return total
-
-
-@inlined
-def _box_distances(
-    leaves: np.ndarray,
-    leaf: int,
-    bounds: np.ndarray,
-    node: int,
-    period: Period,
-    squared: np.ndarray,
-) -> None:
-    """Fill `squared` with the squared distances from each slot of a leaf to a node's box."""
-    for slot in range(LEAF):
-        total = 0.0
-        for axis in range(len(period)):
-            value = leaves[np.uint64(leaf), axis, slot]
-            below, above = (
-                bounds[np.uint64(node), 0, axis] - value,
-                value - bounds[np.uint64(node), 1, axis],
-            )
-            total += interval_gap(below, above, period[axis]) ** 2
-        squared[slot] = total
+def _friends_of(
+    leaves: np.ndarray, leaf: int, slot: int, other: int, period: Period, limit: float
+) -> int:
+    """A bit for each slot of the `other` leaf that is near one point."""
+    point = leaves[U(leaf), :, U(slot)]
+    return slots_near(leaves, other, point, None, period, limit)

@@ -2,30 +2,30 @@
 
 import numpy as np
 
-CHUNK = 2**14  # values mixed at a time, which then stay in the cache
+from .threads import by_rows
 
 
 def hash_values(values: np.ndarray) -> np.ndarray:
     """Mix the bits of uint64 values, as SplitMix64 does."""
-    mixed = np.array(values, np.uint64)
-    for start in range(0, len(mixed), CHUNK):
-        _mix(mixed[start : start + CHUNK])
-    return mixed
+    return by_rows(lambda part: _mix(np.array(values[part], np.uint64)), len(values))
 
 
 def hash_columns(*columns: np.ndarray) -> np.ndarray:
     """One uint64 per row from columns of floats."""
-    mixed = np.zeros(len(columns[0]), np.uint64)
-    for start in range(0, len(mixed), CHUNK):
-        part = mixed[start : start + CHUNK]
+
+    def hashed(part: slice) -> np.ndarray:
+        mixed = np.zeros(len(columns[0][part]), np.uint64)
         for column in columns:
-            part += column[start : start + CHUNK].astype(np.float32).view(np.uint32)
-            _mix(part)
-    return mixed
+            mixed += column[part].astype(np.float32).view(np.uint32)
+            _mix(mixed)
+        return mixed
+
+    return by_rows(hashed, len(columns[0]))
 
 
-def _mix(values: np.ndarray) -> None:
+def _mix(values: np.ndarray) -> np.ndarray:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         values ^= values >> np.uint64(shift)
         values *= np.uint64(factor)
     values ^= values >> np.uint64(31)
+    return values

@@ -4,7 +4,9 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .compiled import inlined, kernel, plain
-from .tree import DEPTH, LEAF, Tree, axis_gap, gap_squared, leaf_distances, slots_within
+from .lanes import slots_within
+from .threads import in_parts
+from .tree import DEPTH, LEAF, Tree, axis_gap, gap_squared, leaf_distances
 
 GUESS = 1.35  # of the last query's squared reach
 MOST_TRIES = 12  # at finding the distance that parts the nearest from the rest
@@ -25,9 +27,11 @@ def nearest(
     reach : (queries,) the distance of the farthest of them; the radius where there are too few
     """
     rows = np.empty((len(queries), count), np.int32)
-    reach = np.array(np.broadcast_to(radius, len(queries)), np.float64)
+    reach = np.empty(len(queries))
+    reach[:] = radius
     if len(tree.rows):
-        _search(tree, plain(queries), ordered, rows, reach)
+        queries = plain(queries)
+        in_parts(lambda at: _search(tree, queries[at], ordered, rows[at], reach[at]), len(queries))
     else:
         rows[:] = -1
     return rows, reach

@@ -3,39 +3,32 @@
 The tree is walked once for the leaf. Each of its points then tests only the leaves that were found.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from .compiled import inlined, kernel, plain
-from .tree import DEPTH, LEAF, Period, Tree, interval_gap, leaf_distances, slots_within
+from .compiled import inlined
+from .lanes import slots_near, slots_within
+from .threads import by_rows, in_parts
+from .tree import DEPTH, LEAF, Period, Tree, apart_squared, bounds_of, interval_gap
 from .vectors import Vector
-
-MARGIN = 1 + 1e-6  # on each radius, so that rounding never loses a point at its edge
 
 
 def sphere_bounds(tree: Tree, radius: np.ndarray) -> np.ndarray:
     """The `(nodes, 2, 3)` box around the spheres of each node's points; `radius` is by row."""
-    bounds = np.empty_like(tree.bounds)
-    _bound_spheres(tree, plain(radius, np.float32), bounds)
-    return bounds
+    return bounds_of(tree.rows, tree.leaves, tree.nodes, radius)
 
 
-@kernel
-def _bound_spheres(tree: Tree, radius: np.ndarray, bounds: np.ndarray) -> None:
-    rows, leaves, _, _, nodes, _, period = tree
-    for node in range(len(nodes) - 1, -1, -1):
-        start, end, right = nodes[node, 0], nodes[node, 1], nodes[node, 2]
-        for axis in range(len(period)):
-            low, high = np.inf, -np.inf
-            if right:
-                low = min(bounds[node + 1, 0, axis], bounds[right, 0, axis])
-                high = max(bounds[node + 1, 1, axis], bounds[right, 1, axis])
-            for slot in range(start, start if right else end):
-                centre, reach = leaves[slot // LEAF, axis, slot % LEAF], MARGIN * radius[rows[slot]]
-                low, high = min(low, centre - reach), max(high, centre + reach)
-            bounds[node, 0, axis], bounds[node, 1, axis] = low, high
+def over_leaves(work: Callable, tree: Tree, radius: np.ndarray, *arguments: Any) -> list:
+    """Have threads call `work(tree, leaf nodes, sphere bounds, search, *arguments)`."""
+    spheres, leaves = sphere_bounds(tree, radius), np.flatnonzero(tree.nodes[:, 2] == 0)
+    return in_parts(
+        lambda at: work(tree, leaves[at], spheres, Search.of(tree), *arguments),
+        len(leaves),
+        8 * LEAF,
+    )
 
 
 @inlined
@@ -52,11 +45,8 @@ def leaves_touching(
     stack[0], depth, count = 0, min(len(nodes), 1), 0
     while depth:
         depth -= 1
-        node, gap = np.uint64(stack[depth]), 0.0
-        for axis in range(len(period)):
-            below = bounds[node, 0, axis] - boxes[box, 1, axis]
-            gap += interval_gap(below, boxes[box, 0, axis] - bounds[node, 1, axis], period[axis])
-        if gap > 0:
+        node = np.uint64(stack[depth])
+        if apart_squared(boxes, np.uint64(box), bounds, node, period) > 0:
             continue
         if nodes[node, 2]:
             stack[depth], stack[depth + 1] = nodes[node, 2], node + np.uint64(1)
@@ -115,8 +105,8 @@ def find_within(tree: Tree, near_count: int, centre: Vector, radius: float, sear
             start = tree.nodes[
                 np.uint64(near[np.uint64(block * LEAF + trailing_zeros(touched))]), 0
             ]
-            leaf_distances(tree.leaves, start // LEAF, point, period, squared)
-            inside, touched = slots_within(squared, radius * radius), touched & (touched - 1)
+            inside = slots_near(tree.leaves, start // LEAF, point, None, period, radius * radius)
+            touched &= touched - 1
             while inside:
                 found[np.uint64(count)] = start + trailing_zeros(inside)
                 count, inside = count + 1, inside & (inside - 1)
@@ -134,5 +124,9 @@ def points_of(tree: Tree, rows: np.ndarray) -> np.ndarray:
     """The `(n, dimensions)` coordinates of some rows."""
     slots = np.empty(len(tree.rows), np.int32)
     slots[tree.rows] = np.arange(len(slots), dtype=np.int32)
-    leaf, place = np.divmod(slots[rows], LEAF)
-    return tree.leaves[leaf, :, place]
+
+    def points(part: slice) -> np.ndarray:
+        leaf, place = np.divmod(slots[rows[part]], LEAF)
+        return tree.leaves[leaf, :, place]
+
+    return by_rows(points, len(rows))

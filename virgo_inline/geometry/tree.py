@@ -6,12 +6,16 @@ import numpy as np
 
 from ..errors import VirgoError
 from .compiled import inlined, kernel, plain
+from .threads import for_each, part_count, taken
 
 LEAF = 32  # points per leaf; a constant, so that a leaf's distances are a few vector instructions
 SAMPLE = 256  # points that tell a node's widest axis
 DEPTH = 64  # more than any balanced tree needs
+MARGIN = 1 + 1e-6  # on each radius, so that rounding never loses a point at its edge
+NO_RADIUS = np.empty(0, np.float32)
 
 Period = tuple[float, ...]
+Run = tuple[int, int]  # a first node, and the one after the last
 
 
 class Tree(NamedTuple):
@@ -45,62 +49,112 @@ def build_tree(
     if count >= 2**31:
         raise VirgoError(f"one rank has {count} points to search; the limit is 2^31, so add ranks")
     period = periods(np.zeros(dimensions) if box is None else box)
-    rows, leaves = np.arange(count), np.empty((-(-count // LEAF), dimensions, LEAF))
+    rows, nodes, leaves = np.arange(count), *laid_out(count, dimensions)
+    moving, (trunk, branches) = np.array(points, np.float64, order="C"), branches_of(nodes)
+    for level in [*trunk, branches]:
+        for_each(lambda run: _split(moving, rows, nodes, run, leaves, period), level)
+    keys = rows.view(np.uint64) if keys is None else taken(keys, rows, np.uint64)
+    lowest_key = np.empty(len(nodes), np.uint64)
+    _find_lowest(keys, nodes, lowest_key)
+    return Tree(rows, leaves, keys, bounds_of(rows, leaves, nodes), nodes, lowest_key, period)
+
+
+def laid_out(count: int, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `nodes` of a tree of so many points, and room for its `leaves`."""
+    leaves = np.empty((-(-count // LEAF), dimensions, LEAF))
     leaves[-1:] = np.nan
-    node_count = max(2 * len(leaves) - 1, 0)
-    bounds, nodes = np.empty((node_count, 2, dimensions)), np.zeros((node_count, 4), np.int64)
-    lowest_key = np.empty(node_count, np.uint64)
-    keys = plain(np.arange(count) if keys is None else keys, np.uint64)
-    _split(
-        np.array(points, np.float64, order="C"),
-        rows,
-        keys,
-        bounds,
-        nodes,
-        lowest_key,
-        leaves,
-        period,
-    )
-    return Tree(rows, leaves, keys[rows], bounds, nodes, lowest_key, period)
+    nodes = np.zeros((max(2 * len(leaves) - 1, 0), 4), np.int64)
+    nodes[:1, 1] = count
+    _lay_out(nodes)
+    return nodes, leaves
+
+
+@kernel
+def _lay_out(nodes: np.ndarray) -> None:
+    for node in range(len(nodes)):
+        start, end = nodes[node, 0], nodes[node, 1]
+        left_leaves = (end - start + LEAF - 1) // LEAF // 2
+        if left_leaves:
+            middle, right = start + left_leaves * LEAF, node + 2 * left_leaves
+            nodes[node, 2], nodes[node + 1, 0], nodes[node + 1, 1] = right, start, middle
+            nodes[right, 0], nodes[right, 1] = middle, end
+
+
+def branches_of(nodes: np.ndarray, per_thread: int = 4) -> tuple[list[list[Run]], list[Run]]:
+    """The single nodes of each top level, and the whole subtrees below, for threads to share."""
+    trunk, branches = [], [(0, len(nodes))]
+    while 2 * len(branches) <= part_count(len(nodes) * LEAF // 2, per_thread):
+        trunk.append([(top, top + 1) for top, _ in branches])
+        halves = ((top + 1, int(nodes[top, 2]), end) for top, end in branches)
+        branches = [run for left, right, end in halves for run in ((left, right), (right, end))]
+    return trunk, branches
+
+
+def bounds_of(
+    rows: np.ndarray, leaves: np.ndarray, nodes: np.ndarray, radius: np.ndarray = NO_RADIUS
+) -> np.ndarray:
+    """The box around each node's points, or around their spheres; `radius` is by row."""
+    bounds, (trunk, branches) = np.empty((len(nodes), 2, leaves.shape[1])), branches_of(nodes)
+    radius = plain(radius, np.float32)
+    for level in [branches, *reversed(trunk)]:
+        for_each(lambda run: _bound(rows, leaves, nodes, run, radius, bounds), level)
+    return bounds
+
+
+@kernel
+def _bound(
+    rows: np.ndarray,
+    leaves: np.ndarray,
+    nodes: np.ndarray,
+    run: Run,
+    radius: np.ndarray,
+    bounds: np.ndarray,
+) -> None:
+    reach = np.zeros(LEAF)
+    for node in range(run[1] - 1, run[0] - 1, -1):
+        start, right = nodes[node, 0], nodes[node, 2]
+        leaf, count = np.uint64(start // LEAF), 0 if right else nodes[node, 1] - start
+        for place in range(count if len(radius) else 0):
+            reach[place] = MARGIN * radius[rows[start + place]]
+        for axis in range(leaves.shape[1]):
+            low, high = np.inf, -np.inf
+            if right:
+                low = min(bounds[node + 1, 0, axis], bounds[right, 0, axis])
+                high = max(bounds[node + 1, 1, axis], bounds[right, 1, axis])
+            for place in range(count):
+                centre = leaves[leaf, axis, place]
+                low, high = min(low, centre - reach[place]), max(high, centre + reach[place])
+            bounds[node, 0, axis], bounds[node, 1, axis] = low, high
+
+
+@kernel
+def _find_lowest(keys: np.ndarray, nodes: np.ndarray, lowest: np.ndarray) -> None:
+    for node in range(len(nodes) - 1, -1, -1):
+        start, right = nodes[node, 0], nodes[node, 2]
+        key = min(lowest[node + 1], lowest[right]) if right else keys[start]
+        for slot in range(start, start if right else nodes[node, 1]):
+            key = min(key, keys[np.uint64(slot)])
+        lowest[node] = key
 
 
 @kernel
 def _split(
     points: np.ndarray,
     rows: np.ndarray,
-    keys: np.ndarray,
-    bounds: np.ndarray,
     nodes: np.ndarray,
-    lowest_key: np.ndarray,
+    run: Run,
     leaves: np.ndarray,
     period: Period,
 ) -> None:
-    if len(nodes):
-        nodes[0, 1] = len(rows)
-    for node in range(len(nodes)):
-        start, end = nodes[node, 0], nodes[node, 1]
-        left_leaves = (end - start + LEAF - 1) // LEAF // 2
-        if left_leaves:
-            axis = _widest(points, start, end, period)
-            middle, right = start + left_leaves * LEAF, node + 2 * left_leaves
-            _select(points, rows, axis, start, end, middle, period)
-            nodes[node, 2], nodes[node, 3] = right, axis
-            nodes[node + 1, 0], nodes[node + 1, 1] = start, middle
-            nodes[right, 0], nodes[right, 1] = middle, end
-    for node in range(len(nodes) - 1, -1, -1):
+    for node in range(run[0], run[1]):
         start, end, right = nodes[node, 0], nodes[node, 1], nodes[node, 2]
-        for axis in range(len(period)):
-            low, high = np.inf, -np.inf
-            if right:
-                low = min(bounds[node + 1, 0, axis], bounds[right, 0, axis])
-                high = max(bounds[node + 1, 1, axis], bounds[right, 1, axis])
-            for slot in range(start, start if right else end):
-                leaves[start // LEAF, axis, slot - start] = value = points[slot, axis]
-                low, high = min(low, value), max(high, value)
-            bounds[node, 0, axis], bounds[node, 1, axis] = low, high
-        lowest_key[node] = min(lowest_key[node + 1], lowest_key[right]) if right else ~np.uint64(0)
-        for slot in range(start, start if right else end):
-            lowest_key[node] = min(lowest_key[node], keys[rows[slot]])
+        if right:
+            nodes[node, 3] = axis = _widest(points, start, end, period)
+            _select(points, rows, axis, start, end, nodes[right, 0], period)
+            continue
+        for slot in range(start, end):
+            for axis in range(len(period)):
+                leaves[start // LEAF, axis, slot - start] = points[slot, axis]
 
 
 @inlined
@@ -192,6 +246,21 @@ def gap_squared(bounds: np.ndarray, node: Any, point: np.ndarray, period: Period
 
 
 @inlined
+def apart_squared(
+    boxes: np.ndarray, one: Any, others: np.ndarray, two: Any, period: Period
+) -> float:
+    """The squared distance between one of some boxes and one of the others."""
+    total = 0.0
+    for axis in range(len(period)):
+        below, above = (
+            others[two, 0, axis] - boxes[one, 1, axis],
+            boxes[one, 0, axis] - others[two, 1, axis],
+        )
+        total += interval_gap(below, above, period[axis]) ** 2
+    return total
+
+
+@inlined
 def leaf_distances(
     leaves: np.ndarray, leaf: int, point: np.ndarray, period: Period, squared: np.ndarray
 ) -> None:
@@ -203,12 +272,3 @@ def leaf_distances(
             gap = period[axis] - gap if period[axis] - gap < gap else gap
             total += gap * gap
         squared[slot] = total
-
-
-@inlined
-def slots_within(squared: np.ndarray, limit: float) -> int:
-    """A bit for each slot of a leaf whose squared distance is within the limit."""
-    mask = 0
-    for slot in range(LEAF):
-        mask |= int(np.int64(squared[slot] <= limit)) << slot
-    return mask

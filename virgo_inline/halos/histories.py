@@ -11,8 +11,10 @@ import numpy as np
 from ..errors import VirgoError
 from ..geometry.compiled import inlined, kernel, plain
 from ..geometry.hashing import hash_values
+from ..geometry.threads import sort_in_place
 from ..parallel.ranks import Ranks
 from ..parallel.route import Route
+from ..tables import distinct_of
 
 WIDE_BITS, NARROW_BITS = 4, 6  # of a key: the top 4 of a 64-bit ID, then the top 2 of a 32-bit one
 MOST_HALOS = 64  # that a particle may be in at once; the work grows with its square
@@ -51,7 +53,7 @@ def arrange(particle: np.ndarray, code: np.ndarray, ranks: Ranks) -> Histories:
     _to_keys(plain(particle, np.uint64), key)
     if ranks.size > 1:
         owner = hash_values(key >> np.uint64(NARROW_BITS)) % np.uint64(ranks.size)
-        route = Route(ranks, owner.view(np.int64))
+        route = Route(ranks, owner.view(np.int64), to_all=True)
         key, code = route.send(key), route.send(code)
     key, code = sort_pairs(key, code)
     kept = _tidy(key, code)
@@ -69,7 +71,7 @@ def sort_pairs(key: np.ndarray, code: np.ndarray) -> tuple[np.ndarray, np.ndarra
         return key[order], code[order]
     # One word holds both, and sorts several times as fast as any index would.
     _pack(key, code := np.array(code, np.int32), bits)
-    key.sort()
+    sort_in_place(key)
     _unpack(key, code, bits)
     return key, code
 
@@ -129,15 +131,26 @@ def shared_pairs(
     return keys, np.r_[usual[rows, 1], np.diff(starts, append=found)], in_both
 
 
+def renumber(halo: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Some halo rows, among which are all the given ones, and each given one's place in those."""
+    count = int(halo.max(initial=-1)) + 1
+    if _are_few(count, halo):
+        return np.arange(count), halo
+    met, places = distinct_of(halo)
+    return met.astype(np.int64), places
+
+
+def _are_few(halos: int, memberships: np.ndarray) -> bool:
+    """Whether renumbering would cost more than it saves."""
+    return halos <= len(memberships) // 8
+
+
 def renumbered(histories: Histories) -> tuple[np.ndarray, Histories]:
     """Some halo rows, and the memberships with codes that count through those alone."""
-    count = int(histories.code.max(initial=-1)) // 2 + 1
-    if count <= len(histories.code) // 8:  # then sorting would cost more than it saves
+    if _are_few(count := (int(histories.code.max(initial=-1)) >> 1) + 1, histories.code):
         return np.arange(count), histories
-    met, rows = np.unique(histories.code >> 1, return_inverse=True)
-    return met.astype(np.int64), histories._replace(
-        code=(2 * rows | histories.code & 1).astype(np.int32)
-    )
+    met, places = renumber(histories.code >> 1)
+    return met, histories._replace(code=(2 * places | histories.code & 1).astype(np.int32))
 
 
 def count_members(code: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

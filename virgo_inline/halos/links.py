@@ -12,7 +12,10 @@ from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
 from ..settings import HaloSettings
 from ..store.folder import Output
-from ..store.schemas import MAIN, NONE, PROGENITOR, RULE
+from ..store.halo_schemas import MAIN, NONE, PROGENITOR, RULE
+
+# Beside the share of its core, so that a halo surely goes where over three quarters of that goes.
+MERIT_WEIGHT = 0.5
 
 
 class Past(NamedTuple):
@@ -21,20 +24,20 @@ class Past(NamedTuple):
     number: int
     halos: np.ndarray
     numbering: Numbering
-    merit: np.ndarray  # of each one's link to its descendant, 0 without; infinite if it is main
+    score: np.ndarray  # of each one's link to its descendant, 0 without; infinite if it is main
 
 
 def past_of(output: Output, since: list[np.ndarray], ranks: Ranks) -> Past:
     """Look up an output's haloes in this rank's rules of the outputs that follow it, in order."""
     halos = output.share("halos", ranks)
-    numbering, merit = Numbering(ranks, len(halos)), np.zeros(len(halos))
+    numbering, score = Numbering(ranks, len(halos)), np.zeros(len(halos))
     for rules in since:
         links = rules[(rules["earlier_output"] == output.number) & (rules["link"] != NONE)]
         values, rows = numbering.collect(
-            links["earlier"], np.where(links["link"] == MAIN, np.inf, links["merit"])
+            links["earlier"], np.where(links["link"] == MAIN, np.inf, _score(links))
         )
-        merit[rows] = values
-    return Past(output.number, halos, numbering, merit)
+        score[rows] = values
+    return Past(output.number, halos, numbering, score)
 
 
 def link(
@@ -42,29 +45,44 @@ def link(
     halos: np.ndarray,
     numbering: Numbering,
     pairs: np.ndarray,
-    shared: np.ndarray,
+    counts: np.ndarray,
     settings: HaloSettings,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rules from this rank's earlier haloes, and its own rows that get a progenitor by them.
 
-    Each earlier halo goes to the later one of highest merit. One that has gone into another halo
+    `counts` has the particles that each pair shares, and those of them in the earlier one's core.
+    Each earlier halo goes to the later one of highest score. One that has gone into another halo
     already is taken back from it only if it was not that one's main progenitor, and fits better
-    here: the finder lost it in its host for a while.
+    here: the finder lost it in its host for a while. The later haloes get their `history`.
     """
     rules, earlier = np.zeros(len(pairs), RULE), pairs[:, 0] - past.numbering.first
+    (shared, in_core), core = counts.T, past.halos["core"][earlier]
     rules["earlier_output"], rules["shared"] = past.number, shared
     rules["earlier"], rules["later"] = pairs.T
     particles, level = _sizes_and_levels(halos, numbering, pairs[:, 1])
     rules["merit"] = shared**2.0 / (past.halos["particles"][earlier] * particles)
-    rules = rules[(past.halos["level"][earlier] == level) & (rules["merit"] > past.merit[earlier])]
-    links = best_of_each(rules["earlier"], -rules["merit"], rules["later"])
-    route = numbering.route(rules["later"][links])
+    rules["core_share"] = in_core / np.where(core > 0, core, np.nan)
+    rules = rules[(past.halos["level"][earlier] == level) & (_score(rules) > past.score[earlier])]
+    links = best_of_each(rules["earlier"], -_score(rules), rules["later"])
+    route, earlier = (
+        numbering.route(rules["later"][links]),
+        rules["earlier"][links] - past.numbering.first,
+    )
     chosen, kind = route.send(rules[links]), np.full(len(route.sources), PROGENITOR)
-    count = -chosen["shared"] * (settings.main_progenitor == "count")
-    main = best_of_each(chosen["later"], count, -chosen["merit"], chosen["earlier"])
-    kind[main] = MAIN
-    rules["link"][links] = route.reply(kind)
-    return rules, chosen["later"][main] - numbering.first
+    history = route.send(past.halos["history"][earlier] + past.halos["particles"][earlier])
+    # Of two cores that have merged, the one with more behind it goes on, as in SubLink: just
+    # before, a finder often gives the envelope of the larger to the smaller.
+    claim = np.where(chosen["core_share"] > 0, history, 0)
+    claim = chosen["shared"] if settings.main_progenitor == "count" else claim
+    main = best_of_each(chosen["later"], -claim, -chosen["merit"], chosen["earlier"])
+    kind[main], linked = MAIN, chosen["later"][main] - numbering.first
+    rules["link"][links], halos["history"][linked] = route.reply(kind), history[main]
+    return rules, linked
+
+
+def _score(rules: np.ndarray) -> np.ndarray:
+    """How well each rule's later halo continues its earlier one."""
+    return np.fmax(rules["core_share"], 0) + MERIT_WEIGHT * rules["merit"]
 
 
 def find_host_halos(

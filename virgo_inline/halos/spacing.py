@@ -1,9 +1,8 @@
-"""The mean spacing of the dark matter, in which the linking length is given."""
+"""The mean spacing of the dark matter, and the mean density of all matter."""
 
 import numpy as np
 
 from ..constants import CRITICAL_DENSITY, KILOPARSEC, SOLAR_MASS
-from ..errors import VirgoError
 from ..inputs.members import Members
 from ..inputs.particle_types import DARK_MATTER
 from ..parallel.ranks import Ranks
@@ -15,10 +14,10 @@ WHOLE_BOX = 0.02  # a box whose mass is this close to Omega's holds all of its p
 
 
 def mean_spacing(members: Members, box: np.ndarray, units: UnitSettings, ranks: Ranks) -> float:
-    """From the particle mass and the mean density; without masses, from the count. Collective."""
+    """From the particle mass and the mean density, or else the count; 0 if unknown. Collective."""
     kind = np.full(len(members.id), DARK_MATTER) if members.type is None else members.type
     is_dark = kind == DARK_MATTER
-    count, volume = ranks.offset(int(is_dark.sum()))[1], float(box.prod())
+    count, volume = ranks.total(int(is_dark.sum())), float(box.prod())
     if not count:
         return 0.0
     spacing = np.cbrt(volume / count)
@@ -34,9 +33,16 @@ def mean_spacing(members: Members, box: np.ndarray, units: UnitSettings, ranks: 
             spacing = np.cbrt(dark / count / density / (1 - share * (baryons > 0)))
         elif density or not units.omega_matter:
             spacing *= np.cbrt((dark + baryons) / total if total else 1)
-    if not spacing > 0:
-        raise VirgoError("the mean particle spacing is not known in an open box; set halos.spacing")
-    return float(spacing)
+    return float(spacing) if spacing > 0 else 0.0
+
+
+def mean_density(members: Members, box: np.ndarray, units: UnitSettings, ranks: Ranks) -> float:
+    """In the input's units, or 0. Units that are not given must fit the box's mass. Collective."""
+    assert members.mass is not None
+    total, volume = float(ranks.reduce(members.mass.sum(dtype=np.float64))), float(box.prod())
+    density = _density_by_omega(total, volume, units)
+    is_whole = density * volume > 0 and abs(total / volume / density - 1) < WHOLE_BOX
+    return density if is_whole or (units.length_in_cm and units.mass_in_g) else 0.0
 
 
 def _density_by_omega(total: float, volume: float, units: UnitSettings) -> float:

@@ -3,23 +3,26 @@
 Nothing is kept in memory between outputs. The window of histories is the run folder's last files.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import VirgoError
 from ..inputs.digests import digest_fields
-from ..inputs.members import MEMBER_FIELDS, Members
+from ..inputs.members import Members
+from ..inputs.particle_types import DARK_MATTER
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
+from ..progress import doing
 from ..settings import HaloSettings, Settings, UnitSettings
 from ..store.folder import HALOS, Output, latest_before
-from ..store.schemas import MAIN, RULE
+from ..store.halo_schemas import HALO, MAIN, PROPERTIES, RULE, SPHERES
 from ..store.stopwatch import Stopwatch
 from ..store.writer import RunWriter
-from ..tables import exact_sums
+from ..tables import columns_of, exact_sums
+from .centres import SAMPLE
 from .finder import find_groups
 from .histories import (
     NARROW_BITS,
@@ -40,6 +43,19 @@ from .spacing import mean_spacing
 MOST_HALOS = 2**30  # what a code has room for
 # Bits that no counter touches. Where an ID has any, the top two of 32 may be plain IDs' too.
 NARROW_IDS = np.uint64(2**60 - 2**32 + 2**29)
+# Further fields would make the inputs of stored runs look like other ones.
+DIGESTED = ("id", "group", "subhalo", "type", "position", "mass")
+
+
+class Stored(NamedTuple):
+    """Where an output keeps some `Histories`: their tables, and the record of each rank's rows."""
+
+    tables: tuple[str, str]
+    shares: str
+
+
+MEMBERS = Stored(("members", "member_codes"), "shares")
+CORES = Stored(("cores", "core_codes"), "core_shares")
 
 
 def output_halos(
@@ -58,37 +74,46 @@ def output_halos(
     ranks.fill_cache(warm_up)
     source = source.checked(ranks) if isinstance(source, Members) else source
     record: dict[str, Any] = {"time": time, "inputs": digest_halos(source, ranks)}
-    if isinstance(source, Members):
-        source = _memberships(source, box, options, settings.units, ranks)
+    if is_measured := isinstance(source, Members):
+        source = _memberships(source, time, box, settings, ranks)
     halos, numbering = source.halos, Numbering(ranks, len(source.halos))
     if numbering.total >= MOST_HALOS:
         raise VirgoError(f"there are {numbering.total} haloes in one output; the limit is 2^30")
     # Counted before they are arranged: GIZMO's split particles share an ID, which is kept once.
     held, sizes = count_members(source.code)
     histories = arrange(source.particle, source.code, ranks)
+    cores = None
+    if source.cores is not None and options.cores:
+        cores = arrange(*source.cores, ranks)
+        halos["core"] = _sizes(*count_members(cores.code), numbering)
+        record[CORES.shares] = ranks.counts(len(cores.code)).tolist()
     del source
 
     # Counting needs arrays with a row per halo, so it numbers only those that are met here.
     met, local = renumbered(histories)
     distinct, nested = nesting_of(local)
-    halos["particles"] = exact_sums(*numbering.collect(held, sizes)[::-1], len(halos))
+    halos["particles"] = _sizes(held, sizes, numbering)
     pairs, shared = overlapping_pairs(local.take(nested))
-    find_host_halos(
-        halos, numbering, *_total(met[pairs], shared, 1, numbering), options.containment
-    )
+    pairs, counts = _total(met[pairs], shared[:, None], 1, numbering)
+    find_host_halos(halos, numbering, pairs, counts[:, 0], options.containment)
+    if is_measured and ranks.reduce(int((halos["host"][halos["level"] == 0] >= 0).sum())):
+        for name in (*SPHERES, *SPHERES.values()):  # nested groups give particles several rows
+            halos[name] = np.nan
     is_wide = np.bitwise_or.reduce(histories.particle) & NARROW_IDS > 0
     record |= {
-        "particles": ranks.offset(distinct)[1],
+        "particles": ranks.total(distinct),
         "wide_ids": bool(ranks.reduce(int(is_wide))),
-        "shares": ranks.counts(len(histories.code)).tolist(),
+        MEMBERS.shares: ranks.counts(len(histories.code)).tolist(),
         "units": asdict(settings.units),
     }
     rules, record["transactions"] = _mine(
         window, halos, numbering, met, local, record, options, ranks
     )
-    linked = ranks.offset(int((rules["link"] == MAIN).sum()))[1]
-    tables = {"halos": halos, "rules": rules, "members": histories.particle}
-    writer.write(HALOS, output, record, tables | {"member_codes": histories.code})
+    linked = ranks.total(int((rules["link"] == MAIN).sum()))
+    tables = {"halos": _known(halos, ranks), "rules": rules}
+    tables |= dict(zip(MEMBERS.tables, histories, strict=True))
+    tables |= dict(zip(CORES.tables, cores or (), strict=False))
+    writer.write(HALOS, output, record, tables)
     return numbering.total, linked
 
 
@@ -101,7 +126,7 @@ def digest_halos(source: Members | Memberships, ranks: Ranks) -> dict[str, int]:
     """A digest for each field of the input. Collective."""
     if isinstance(source, Members):
         columns = {name: each for name, each in vars(source).items() if np.ndim(each)}
-        return digest_fields(columns, "id", list(MEMBER_FIELDS), ranks)
+        return digest_fields(columns, "id", list(DIGESTED), ranks)
     members = {"code": source.code, "members": source.particle}
     halos = {name: source.halos[name] for name in ("id", "mass", "position")}
     digests = digest_fields(halos, "id", list(halos), ranks)
@@ -113,9 +138,11 @@ def format_1_fingerprint(source: Members | Memberships, ranks: Ranks) -> int:
     return int(ranks.reduce(source.checksum())) % 2**53
 
 
-def stored_histories(output: Output, shares: list[int], ranks: Ranks) -> Histories:
+def stored_histories(
+    output: Output, which: Stored, record: dict[str, Any], ranks: Ranks
+) -> Histories:
     """This rank's memberships of a finished output. Collective."""
-    names = "members", "member_codes"
+    names, shares = which.tables, record[which.shares]
     if len(shares) != ranks.size:
         return arrange(output.share(names[0], ranks), output.share(names[1], ranks), ranks)
     first = sum(shares[: ranks.rank])
@@ -129,18 +156,26 @@ def _window(outputs: list[Output], number: int, time: float, max_gap: int) -> li
 
 
 def _memberships(
-    members: Members, box: np.ndarray, settings: HaloSettings, units: UnitSettings, ranks: Ranks
+    members: Members, time: float, box: np.ndarray, settings: Settings, ranks: Ranks
 ) -> Memberships:
-    if members.group is None or settings.finder == "fof":
+    options = settings.halos
+    if members.group is None or options.finder == "fof":
         if members.position is None:
             raise VirgoError("friends-of-friends needs the members' positions")
-        length = settings.linking_length * (
-            settings.spacing or mean_spacing(members, box, units, ranks)
+        spacing = options.spacing or mean_spacing(members, box, settings.units, ranks)
+        is_dark = np.size(members.id) and (members.type is None or DARK_MATTER in members.type)
+        if not spacing and ranks.reduce(int(is_dark)):
+            raise VirgoError(
+                "the mean particle spacing is not known in an open box; set halos.spacing"
+            )
+        members = find_groups(
+            members, options.linking_length * spacing, options.min_size, box, ranks
         )
-        members = find_groups(members, length, settings.min_size, box, ranks)
-    return memberships_of(members, settings.objects, box, ranks)
+        settings = replace(settings, halos=replace(options, spacing=spacing))
+    return memberships_of(members, time, box, settings, ranks)
 
 
+@doing("linking haloes")
 def _mine(
     window: list[Output],
     halos: np.ndarray,
@@ -162,15 +197,21 @@ def _mine(
             wanted = np.repeat(numbering.fetch(met, is_open), 2)
             histories = histories.take(np.flatnonzero(wanted[histories.code]))
         pairs, shared, in_both = shared_pairs(
-            stored_histories(output, facts["shares"], ranks),
+            stored_histories(output, MEMBERS, facts, ranks),
             histories,
             family_bits * settings.generations,
         )
+        counts = np.outer(shared, [1, 0])
+        if CORES.shares in facts:
+            more, in_core, _ = shared_pairs(
+                stored_histories(output, CORES, facts, ranks), histories
+            )
+            pairs, counts = np.vstack([pairs, more]), np.vstack([counts, np.outer(in_core, [0, 1])])
         if not gap:
-            transactions += facts["particles"] - ranks.offset(in_both)[1]
+            transactions += facts["particles"] - ranks.total(in_both)
         pairs[:, 1], past = met[pairs[:, 1]], past_of(output, since, ranks)
-        pairs, shared = _total(pairs, shared, settings.min_shared, past.numbering)
-        found, linked = link(past, halos, numbering, pairs, shared, settings)
+        pairs, counts = _total(pairs, counts, settings.min_shared, past.numbering)
+        found, linked = link(past, halos, numbering, pairs, counts, settings)
         rules.append(found)
         is_open[linked] = False
         since.insert(0, output.share("rules", ranks))
@@ -180,18 +221,34 @@ def _mine(
 def _total(
     pairs: np.ndarray, counts: np.ndarray, least: int, numbering: Numbering
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Add up all ranks' counts where each pair's first halo is; keep those that reach `least`."""
+    """Add up all ranks' counts where each pair's first halo is; the first must reach `least`."""
     route = numbering.route(pairs[:, 0])
     keys, place = np.unique(route.send(pairs[:, 0] << 32 | pairs[:, 1]), return_inverse=True)
-    counts = np.bincount(place, route.send(counts), len(keys)).astype(np.int64)
-    return np.column_stack(np.divmod(keys[counts >= least], 2**32)), counts[counts >= least]
+    sums = np.column_stack([np.bincount(place, each, len(keys)) for each in route.send(counts).T])
+    rows = np.flatnonzero(sums[:, 0] >= least)
+    return np.column_stack(np.divmod(keys[rows], 2**32)), sums[rows].astype(np.int64)
+
+
+def _sizes(held: np.ndarray, counts: np.ndarray, numbering: Numbering) -> np.ndarray:
+    """The members of this rank's haloes, from each rank's counts of some."""
+    return exact_sums(*numbering.collect(held, counts)[::-1], numbering.count)
+
+
+def _known(halos: np.ndarray, ranks: Ranks) -> np.ndarray:
+    """The table without the properties that no rank knows."""
+    is_known = ranks.reduce([int(np.isfinite(halos[name]).any()) for name in PROPERTIES])
+    unknown = {name for name, known in zip(PROPERTIES, is_known, strict=True) if not known}
+    return columns_of(halos, [name for name in HALO.names or () if name not in unknown])
 
 
 @cache
 def warm_up() -> None:
     """Use every kernel of an output once."""
-    ranks, box, ids = Ranks(), np.ones(3), np.arange(4, dtype=np.uint64)
-    members = Members(ids, type=np.array([0, 1, 1, 1]), position=np.zeros((4, 3)))
-    catalogue = _memberships(members, box, HaloSettings(min_size=1), UnitSettings(), ranks)
+    ranks, box, ids = Ranks(), np.ones(3), np.arange(SAMPLE + 1, dtype=np.uint64)
+    kind, position = (ids > 0).astype(int), np.zeros((len(ids), 3))
+    members = Members(ids, type=kind, position=position, mass=np.ones(len(ids)))
+    units = UnitSettings(1, 1, omega_matter=1, comoving=True)
+    settings = Settings(halos=HaloSettings(min_size=1, spacing=1), units=units)
+    catalogue = _memberships(members, 1, box, settings, ranks)
     overlapping_pairs(histories := arrange(catalogue.particle, catalogue.code, ranks))
     count_members(histories.code)

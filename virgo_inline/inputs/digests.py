@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..geometry.hashing import hash_columns, hash_values
+from ..geometry.threads import in_small_parts
 from ..parallel.ranks import Ranks
 
 BITS = 53  # that JSON's numbers hold everywhere
@@ -15,12 +16,19 @@ def digest_fields(
 ) -> dict[str, int]:
     """A digest for each of the `names`, tied to `anchor`, whose own comes first. Collective."""
     names = sorted(names, key=lambda name: name != anchor)
-    sums = np.zeros(len(names), np.uint64)
-    if len(columns[anchor]):
-        odd = _hashed(columns[anchor]) | np.uint64(1)
-        for place, name in enumerate(names):
-            if name in columns:
-                sums[place] = odd.sum() if name == anchor else odd @ _hashed(columns[name])
+
+    def digests(part: slice) -> np.ndarray:
+        sums = np.zeros(len(names), np.uint64)
+        if part.stop:
+            odd = _hashed(columns[anchor][part]) | np.uint64(1)
+            for place, name in enumerate(names):
+                if name in columns:
+                    sums[place] = (
+                        odd.sum() if name == anchor else odd @ _hashed(columns[name][part])
+                    )
+        return sums
+
+    sums = np.sum(in_small_parts(digests, len(columns[anchor])), 0)
     return dict(zip(names, (ranks.reduce(sums) >> np.uint64(64 - BITS)).tolist(), strict=True))
 
 

@@ -1,5 +1,6 @@
 """What goes into the pipeline, per particle, and the checks on it."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -19,6 +20,7 @@ from ..fields import (
     WHOLE_OPTIONAL,
 )
 from ..geometry.hashing import hash_columns
+from ..geometry.threads import in_parts, taken
 from ..parallel.ranks import Ranks
 from ..settings import UnitSettings
 from ..tables import joined_rows
@@ -27,6 +29,8 @@ UNIT_TOLERANCE = 1e-3  # normals within this of unit length are taken as they ar
 LARGEST_ANGLE = 1.001 * np.pi  # between two directions
 # In periodic sides. A box may start at -1/2, and particles drift past it before a host wraps them.
 LOWEST_PLACE, HIGHEST_PLACE = -0.6, 1.25
+LARGEST = np.finfo(np.float32).max
+LOWEST = {FINITE: -LARGEST, NOT_NEGATIVE: 0, POSITIVE: np.finfo(np.float32).tiny}
 ABSENT: Any = None  # the default of a field that one of the two kinds of input must have
 
 
@@ -52,8 +56,12 @@ class Gas:
     velocity : (n, 3) in a comoving run, the peculiar velocity over the root of the scale factor
     density, mass : (n,) the density is comoving
     internal_energy : (n,) physical, per mass
-    magnetic_field : (n, 3) in any unit, for the obliquity
+    magnetic_field : (n, 3) for the obliquity; with radio.field_unit, for radio emission too
     star_formation_rate : (n,) gas with a rate above 0 is in no shock
+    velocity_divergence, velocity_curl : (n,) for a trained model; the second is the curl's length.
+        In a comoving run both are of the peculiar velocity times the scale factor, as in Gadget.
+    entropy_rate : (n,) likewise: the viscosity's d(P / density^gamma) / dt, per ln a if comoving
+    pressure_gradient : (n, 3) likewise: that of ln P
     units : what the gas's own file says of its units, which then need not be in the settings
 
     Examples
@@ -89,6 +97,10 @@ class Gas:
     magnetic_field: np.ndarray | None = None
     star_formation_rate: np.ndarray | None = None
     units: UnitSettings | None = None
+    velocity_divergence: np.ndarray | None = None
+    velocity_curl: np.ndarray | None = None
+    entropy_rate: np.ndarray | None = None
+    pressure_gradient: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.id)
@@ -96,8 +108,8 @@ class Gas:
     @property
     def columns(self) -> dict[str, np.ndarray]:
         """The fields that are given."""
-        given = {name: values for name, values in vars(self).items() if values is not None}
-        return {name: values for name, values in given.items() if name != "units"}
+        given = vars(self).items()
+        return {name: each for name, each in given if each is not None and name != "units"}
 
     def apply(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
         """The gas with each field changed in the same way."""
@@ -106,8 +118,8 @@ class Gas:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The particles that `rows` picks."""
-        if isinstance(rows, np.ndarray) and rows.dtype != bool:  # three times as fast on vectors
-            return self.apply(lambda values: values.take(rows, 0))
+        if isinstance(rows, np.ndarray) and rows.dtype != bool:
+            return self.apply(lambda values: taken(values, rows))
         return self.apply(lambda values: values[rows])
 
     @staticmethod
@@ -139,9 +151,11 @@ class Detections(Gas):
     ----------
     area : (n,) each one's share of the shock's surface, in its smoothing length squared. Only our
         own finder gives it; with a host's, the layer has yet to be measured.
+    downstream_field : (n,) the magnetic field's strength behind the shock, from our finder too
     """
 
     area: np.ndarray | None = None
+    downstream_field: np.ndarray | None = None
 
 
 def zeros_of(name: str, count: int) -> np.ndarray:
@@ -164,7 +178,7 @@ def given_anywhere(record: Any, names: Sequence[str], what: str, ranks: Ranks) -
 
 def with_same_fields(shocked: Detections, ranks: Ranks) -> Detections:
     """Detections with the same optional fields on all ranks, on empty ones too. Collective."""
-    optional = (*OPTIONAL, "area")
+    optional = (*OPTIONAL, "area", "downstream_field")
     names = given_anywhere(shocked, optional, "the gas's", ranks)
     if len(shocked):
         return shocked
@@ -203,17 +217,25 @@ def detections(gas: Gas, box: np.ndarray) -> tuple[np.ndarray, Detections]:
 def candidates(gas: Gas, box: np.ndarray) -> tuple[np.ndarray, Detections]:
     """The rows and places of all the gas, for when only its places can tell what is shocked."""
     gas = checked(gas, PLACE)
-    rows = np.arange(len(gas)) if gas.type is None else np.flatnonzero(gas.type == 0)
-    return rows, located(gas, rows, box, ["pressure_ratio"])
+    rows = np.flatnonzero(~is_passed_over(gas, slice(None)))
+    return rows, located(gas, rows, box, ())
+
+
+def is_passed_over(gas: Gas, part: slice) -> np.ndarray:
+    """Which of some rows are in none of our shocks, since they are no gas or are forming stars."""
+    is_over = np.zeros(len(gas.id[part]), bool) if gas.type is None else gas.type[part] != 0
+    if gas.star_formation_rate is not None:
+        is_over |= gas.star_formation_rate[part] > 0
+    return is_over
 
 
 def located(gas: Gas, rows: np.ndarray, box: np.ndarray, optional: Sequence[str]) -> Detections:
     """A checked copy of some rows' IDs, places, smoothing lengths and `optional` fields."""
     with np.errstate(all="ignore"):
         ids, position = unsigned(gas.id[rows]), gas.position[rows].astype(np.float64, copy=False)
-        given = [name for name in ("smoothing_length", *optional) if name in gas.columns]
-        fields: dict[str, Any] = {name: gas.columns[name][rows].astype("f4") for name in given}
-    _require_range("smoothing_length", fields["smoothing_length"], ids)
+        given = {name: getattr(gas, name) for name in ("smoothing_length", *optional)}
+        fields = {name: each[rows].astype("f4") for name, each in given.items() if each is not None}
+    require_range("smoothing_length", fields["smoothing_length"], ids)
     if "obliquity" in fields:
         is_angle = ~(abs(fields["obliquity"]) > LARGEST_ANGLE) | np.isinf(fields["obliquity"])
         _require(is_angle, ids, fields["obliquity"], "obliquity", "which must be in radians")
@@ -233,7 +255,7 @@ def whole_gas(gas: Gas, ranks: Ranks) -> tuple[np.ndarray | None, Gas]:
     gas = gas if rows is None else gas.take(rows)
     for name, values in gas.columns.items():
         if FIELDS[name].values:
-            _require_range(name, values, gas.id)
+            require_range(name, values, gas.id)
     return rows, gas
 
 
@@ -242,10 +264,15 @@ def tie_breakers(ids: np.ndarray, position: np.ndarray) -> np.ndarray:
     return unsigned(ids) + hash_columns(*position.T)
 
 
-def wrapped_positions(gas: Gas, box: np.ndarray) -> np.ndarray:
+def wrapped_positions(given: np.ndarray, box: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """A float64 copy of the positions, in the box."""
-    position = np.array(gas.position, np.float64, order="C")
-    wrap_into(position, box, gas.id)
+    position = np.empty(given.shape)
+
+    def copy(part: slice) -> None:
+        position[part] = given[part]
+        wrap_into(position[part], box, ids[part])
+
+    in_parts(copy, len(position))
     return position
 
 
@@ -263,7 +290,8 @@ def checked_column(values: Any, name: str, shape: tuple[int, ...], whole: bool) 
 
 def unsigned(ids: np.ndarray) -> np.ndarray:
     """IDs as uint64. Gadget's are unsigned, also where a file or a reader calls them signed."""
-    return ids.view(ids.dtype.str.replace("i", "u")).astype(np.uint64, copy=False)
+    ids = ids if ids.dtype.kind == "u" else ids.view(ids.dtype.str.replace("i", "u"))
+    return ids.astype(np.uint64, copy=False)
 
 
 def checked(gas: Gas, needed: Sequence[str]) -> Gas:
@@ -273,28 +301,33 @@ def checked(gas: Gas, needed: Sequence[str]) -> Gas:
         return Gas.empty({*needed, *columns} & set(FIELDS))
     if missing := [name for name in needed if name not in columns]:
         raise VirgoError(f"the gas lacks {', '.join(missing)}")
-    arrays: dict[str, Any] = {
-        name: checked_column(
-            values, f"the gas's {name}", (count, *FIELDS[name].shape), FIELDS[name].is_whole
-        )
-        for name, values in columns.items()
-        if name in FIELDS
-    }
-    return replace(gas, **arrays)
+    changed: dict[str, Any] = {}
+    for name, values in columns.items():
+        if not (field := FIELDS.get(name)):
+            continue
+        shape, kinds = (count, *field.shape), "iu" if field.is_whole else "iuf"
+        if (
+            type(values) is not np.ndarray
+            or values.shape != shape
+            or values.dtype.kind not in kinds
+        ):
+            changed[name] = checked_column(values, f"the gas's {name}", shape, field.is_whole)
+    return replace(gas, **changed) if changed else gas
 
 
-def _require_range(name: str, values: np.ndarray, ids: np.ndarray) -> None:
+def require_range(name: str, values: np.ndarray, ids: np.ndarray) -> None:
     """Refuse values that the field cannot have, in the single precision that it is used in."""
-    wanted, largest = FIELDS[name].values, np.finfo(np.float32).max
-    lowest = {FINITE: -largest, NOT_NEGATIVE: 0, POSITIVE: np.finfo(np.float32).tiny}[wanted]
-    if len(values) and not lowest <= values.min() <= values.max() <= largest:
-        valid = ((values >= lowest) & (values <= largest)).reshape(len(values), -1).all(1)
+    lowest = LOWEST[wanted := FIELDS[name].values]
+    if len(values) and not lowest <= values.min() <= values.max() <= LARGEST:
+        valid = ((values >= lowest) & (values <= LARGEST)).reshape(len(values), -1).all(1)
         _require(valid, unsigned(ids), values, name.replace("_", " "), f"which must be {wanted}")
 
 
 def wrap_into(position: np.ndarray, box: np.ndarray, ids: np.ndarray) -> None:
     """Move float64 positions into the box, in place. Refuse those that cannot be meant for it."""
-    if not len(position) or 0 <= position.min() <= position.max() < box.min():
+    shortest = min(side or math.inf for side in box.tolist())
+    lowest = 0 if shortest < math.inf else -LARGEST
+    if not len(position) or lowest <= position.min() <= position.max() < shortest:
         return
     for column, side in zip(position.T, box, strict=True):
         _require(np.isfinite(column), ids, position, "position", "which is not finite")

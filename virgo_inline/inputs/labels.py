@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..errors import VirgoError
 from .gas import ABSENT, Gas
 
 NO_FRONT = -1
+FLOAT32_LARGEST = float(np.finfo(np.float32).max)
 CHUNK = 2**12  # particles written at a time, so that each struct leaves memory once only
 
 
@@ -54,10 +56,13 @@ class Shocks(FrontIds):
         """With a model's fronts. Where that alone knows of a shock, it is the particle's own."""
         result = replace(self.apply(np.copy), shock_id=ids.shock_id, confidence=ids.confidence)
         rows = np.flatnonzero((ids.shock_id >= 0) & (self.mach == 0))
-        own = Shocks.own(ids.shock_id[rows], ids.confidence[rows], gas.take(rows))
-        for name, values in vars(own).items():
-            vars(result)[name][rows] = values
+        result.put(rows, Shocks.own(ids.shock_id[rows], ids.confidence[rows], gas.take(rows)))
         return result
+
+    def put(self, rows: np.ndarray | slice, shocks: "Shocks") -> None:
+        """Replace some rows, in place."""
+        for name, values in vars(shocks).items():
+            vars(self)[name][rows] = values
 
     def apply(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
         """These with each array changed in the same way."""
@@ -86,6 +91,9 @@ class Labels(Shocks):
     upstream_temperature, downstream_temperature : (n,) in K
     proton_efficiency, electron_efficiency : (n,)
     obliquity : (n,) the angle between the upstream magnetic field and the normal, in radians
+    compression, momentum_slope : (n,) the ratio r of the densities, and 3 r / (r - 1)
+    shock_probability : (n,) a model's, also for gas that it takes to be in no shock; else 0 or 1
+    mach_uncertainty : (n,) a model's standard deviation of ln(Mach)
 
     Examples
     --------
@@ -104,6 +112,10 @@ class Labels(Shocks):
     downstream_density: np.ndarray = ABSENT
     upstream_temperature: np.ndarray = ABSENT
     downstream_temperature: np.ndarray = ABSENT
+    compression: np.ndarray = ABSENT
+    momentum_slope: np.ndarray = ABSENT
+    shock_probability: np.ndarray = ABSENT
+    mach_uncertainty: np.ndarray = ABSENT
 
     @staticmethod
     def empty(count: int) -> "Labels":
@@ -114,40 +126,47 @@ class Labels(Shocks):
     @staticmethod
     def wanted(**arrays: np.ndarray) -> "Labels":
         """Some arrays to write labels to, by name; the others are None."""
-        absent: dict[str, Any] = dict.fromkeys(each.name for each in fields(Labels))
-        return Labels(**absent | arrays)
+        return Labels(**NONE_WANTED | arrays)
 
-    def completed(self, target: Self, states: Callable[..., dict[str, Any]]) -> Self:
-        """These with all that `target` wants, if its arrays can hold that.
+    def completed(self, target: Self, states: Callable[..., dict[str, Any]]) -> dict[str, Any]:
+        """The columns that `target` wants, if its arrays can hold them.
 
-        `states` gives the densities and temperatures that follow from the shock.
+        `states` gives those of some names that follow from the shock.
         """
-        result, wanted = self, target.columns
-        if wanted.keys() - self.columns.keys():
-            result = replace(self, **states(self.mach, self.shock_speed, self.upstream_density))
-        for name, values in wanted.items():
-            highest = np.fmax.reduce(vars(result)[name], axis=None, initial=0)
-            if highest > 0 and _largest(values.dtype, name == "shock_id") < highest < np.inf:
-                raise VirgoError(f"{name} reaches {highest}, which does not fit {values.dtype}")
-        return result
-
-    def write(self, rows: np.ndarray, target: Self) -> None:
-        """Put these at the `rows` of those arrays that `target` has; no shock elsewhere."""
         wanted, columns = target.columns, self.columns
-        blanks = [
-            (values, values.dtype.type(NO_FRONT if name == "shock_id" else 0))
-            for name, values in wanted.items()
-        ]
+        if missing := wanted.keys() - columns.keys():
+            columns |= states(self.mach, self.shock_speed, self.upstream_density, missing)
+            if "shock_probability" in missing:
+                columns["shock_probability"] = self.mach > 0
+            if "mach_uncertainty" in missing:
+                columns["mach_uncertainty"] = np.where(self.mach > 0, np.nan, 0)
+        for name, values in wanted.items():
+            if (largest := _largest(values.dtype, name == "shock_id")) < FLOAT32_LARGEST:
+                highest = np.fmax.reduce(columns[name], axis=None, initial=0)
+                if largest < highest < np.inf:
+                    raise VirgoError(f"{name} reaches {highest}, which does not fit {values.dtype}")
+        return columns
+
+    def fill(self, rows: np.ndarray, columns: dict[str, np.ndarray]) -> None:
+        """Put `completed` labels at some rows of these arrays, and no shock elsewhere."""
+        wanted = self.columns
         count = max(map(len, wanted.values()), default=0)
         with np.errstate(all="ignore"):  # the arrays may hold any bits
             for start in range(0, count, CHUNK):
-                for values, blank in blanks:
-                    part = values[start : start + CHUNK]
-                    np.copyto(part, blank, where=part != blank)  # most is blank from the last step
+                for name, values in wanted.items():
+                    part, blank = values[start : start + CHUNK], NO_FRONT * (name == "shock_id")
+                    if count <= CHUNK:
+                        part.fill(blank)
+                    else:  # most is blank from the last step, and reading is faster than writing
+                        np.copyto(part, blank, where=part != blank)
             for name, values in wanted.items():
                 values[rows] = columns[name]
 
 
+NONE_WANTED: dict[str, Any] = dict.fromkeys(each.name for each in fields(Labels))
+
+
+@cache
 def _largest(dtype: np.dtype, is_whole: bool) -> float:
     """The largest value that a type holds; of whole numbers, without a gap."""
     if dtype.kind != "f":

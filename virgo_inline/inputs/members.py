@@ -9,7 +9,8 @@ from ..geometry.hashing import hash_columns, hash_values
 from ..parallel.ranks import Ranks
 from .gas import checked_column, given_anywhere, unsigned
 
-MEMBER_FIELDS = ("id", "group", "subhalo", "type", "position", "mass")
+MEMBER_FIELDS = ("id", "group", "subhalo", "type", "position", "mass", "velocity", "binding")
+WHOLE_FIELDS, VECTOR_FIELDS = MEMBER_FIELDS[:4], ("position", "velocity")
 NO_SUBHALO = 2**30  # OpenGadget3's mark
 
 
@@ -24,9 +25,13 @@ class Members:
     subhalo : (n,) each one's subhalo's rank in its group; negative, or 2^30 and above, is none
     type : (n,) Gadget's particle types; without them, all is dark matter
     position : (n, 3) needed by friends-of-friends; it also gives the haloes' centres
-    mass : (n,) for the haloes' masses, and the mean spacing in a zoom run
+    mass : (n,) for the haloes' masses, and the mean spacing in a zoom run. Overdensity masses also
+        need the positions, the cosmology, and the particles that are in no group.
     first_group : the number that stands for halo 0, which is 1 in OpenGadget3
     no_group : this and all higher numbers are none, as OpenGadget3's TotNgroups + 1; 0 for no such
+    velocity : (n, 3) as a Gadget snapshot has it, for the haloes' velocities
+    binding : (n,) any number that is lower for the more bound particles of a subhalo, or of a group
+        where no subhaloes are given. Trees then follow each one's most bound dark matter.
 
     Examples
     --------
@@ -47,15 +52,17 @@ class Members:
     mass: np.ndarray | None = None
     first_group: int = 0
     no_group: int = 0
+    velocity: np.ndarray | None = None
+    binding: np.ndarray | None = None
 
     def checked(self, ranks: Ranks) -> "Members":
         """The same, as arrays of the right shapes. An empty rank may leave any out. Collective."""
         count, names = np.size(self.id), MEMBER_FIELDS
         columns = {}
         for name in given_anywhere(self, names, "the members'", ranks) or names:
-            shape = (count, 3) if name == "position" else (count,)
+            shape = (count, 3) if name in VECTOR_FIELDS else (count,)
             values = getattr(self, name) if count else np.empty(shape, np.int64)
-            whole = name not in ("position", "mass")
+            whole = name in WHOLE_FIELDS
             columns[name] = checked_column(values, f"the members' {name}", shape, whole)
         if "group" not in columns and "position" not in columns:
             raise VirgoError("the members need group numbers, or positions to find groups from")

@@ -4,26 +4,32 @@ import hashlib
 import io
 import logging
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..errors import AnyPath, ModelError, VirgoError, about, explain
 from ..inputs.gas import Gas, box_sides
 from ..parallel.ranks import Ranks
-from ..settings import FrontSettings, UnitSettings
+from ..settings import CLASSIFIERS, FrontSettings, UnitSettings
 from ..storage import read_json
 from .classifiers import ArraySvdkl, Classifier, TorchScriptSvdkl, TreeKnn
+from .strength import INPUTS, NearestLessons, StrengthModel
+from .strength_pass import Encoding, Network
 
-FORMAT, VERSION = "virgo_inline model", 1
+FORMAT, VERSION = "virgo_inline model", 2
 MANIFEST = "model.json"
 
 UNIT_TOLERANCE = 1e-3
 MOST_HSML_CHANGE = (
     30.0  # as a factor: kpc and Mpc differ by 1,000, and no one run's shocks by so much
 )
+
+Loaded = TypeVar("Loaded")
 
 log = logging.getLogger("virgo_inline")
 
@@ -39,6 +45,7 @@ class Model:
     fingerprint: str  # the same for a copy of the folder, and differs between models
     hsml: float | None = None  # the typical one of its training gas
     length_in_cm: float | None = None  # its unit of length, without little h
+    strength: StrengthModel | None = None  # if it was trained on whole gas
 
     def require_same_lengths(self, gas: Gas, units: UnitSettings, ranks: Ranks) -> None:
         """Refuse detections whose lengths are in another unit than the model's. Collective."""
@@ -99,43 +106,71 @@ class ModelFolder:
 
 
 def load_model(path: AnyPath, settings: FrontSettings, ranks: Ranks) -> Model:
-    """Read on rank 0, and make the same classifier ready on all ranks. Collective."""
+    """Read on rank 0, and make the same models ready on all ranks. Collective."""
     folder = ranks.from_first(lambda: ModelFolder.open(path))
-    names = ["svdkl", "knn"] if settings.classifier == "auto" else [settings.classifier]
+    manifest, strength = folder.manifest, None
+    classifier = _first_usable(partial(_load_classifier, settings.engine), folder, settings, ranks)
+    if manifest.get("strength") and not settings.frozen:
+        strength = _first_usable(_load_strength, folder, settings, ranks)
+    fingerprint = str(manifest["sha256"].get("knn.npz"))[:16]
+    lengths = manifest.get("smoothing_length"), manifest.get("length_in_cm")
+    box, time = box_sides(manifest["box"]), manifest.get("time")
+    return Model(classifier, manifest["fronts"], box, time, fingerprint, *lengths, strength)
+
+
+def _first_usable(
+    load: Callable[[ModelFolder, str, Ranks], Loaded],
+    folder: ModelFolder,
+    settings: FrontSettings,
+    ranks: Ranks,
+) -> Loaded:
     causes: list[str] = []
-    for name in names:
+    for name in CLASSIFIERS if settings.classifier == "auto" else [settings.classifier]:
         try:
             with ranks.together():
-                classifier = _load_classifier(folder, name, settings.engine, ranks)
+                loaded = load(folder, name, ranks)
         except VirgoError as error:
             causes.append(f"{name} cannot be used ({explain(error)})")
             continue
         if causes and ranks.rank == 0:
-            log.warning("%s: %s; falling back to k-NN", path, causes[0])
-        manifest = folder.manifest
-        fingerprint = str(manifest["sha256"].get("knn.npz"))[:16]
-        lengths = manifest.get("smoothing_length"), manifest.get("length_in_cm")
-        box = box_sides(manifest["box"])
-        return Model(
-            classifier, manifest["fronts"], box, manifest.get("time"), fingerprint, *lengths
+            log.warning("%s: %s; falling back to k-NN", folder.path, causes[0])
+        return loaded
+    raise ModelError(f"{folder.path}: {'; '.join(causes)}")
+
+
+def _load_strength(folder: ModelFolder, name: str, ranks: Ranks) -> StrengthModel:
+    facts = folder.manifest["strength"]
+    encoding, arrays = ranks.from_first(
+        lambda: (folder.arrays("strength_inputs"), folder.arrays(f"strength_{name}"))
+    )
+
+    def make() -> StrengthModel:
+        regression = Network(**arrays) if name == "svdkl" else NearestLessons(arrays)
+        model = StrengthModel(
+            Encoding(**encoding), regression, tuple(facts["needs"]), facts["error"]
         )
-    raise ModelError(f"{path}: {'; '.join(causes)}")
+        model.estimate(np.zeros((len(INPUTS), 1)))
+        return model
+
+    return ranks.first_then_rest(make)
 
 
-def _load_classifier(folder: ModelFolder, name: str, engine: str, ranks: Ranks) -> Classifier:
+def _load_classifier(engine: str, folder: ModelFolder, name: str, ranks: Ranks) -> Classifier:
     if name == "svdkl" and engine == "torchscript":
-        kind: Any = TorchScriptSvdkl
-        inputs: Any = ranks.from_first(
-            lambda: (folder.read("svdkl.pt"), folder.manifest["fronts"] + 1)
-        )
-    else:
-        kind = ArraySvdkl if name == "svdkl" else TreeKnn
-        inputs = ranks.from_first(lambda: (folder.arrays("region"), folder.arrays(name)))
+        archive = ranks.from_first(lambda: folder.read("svdkl.pt"))
+        try:
+            with ranks.together():
+                return _tried(TorchScriptSvdkl(archive, folder.manifest["fronts"] + 1))
+        except VirgoError as error:
+            if ranks.rank == 0:
+                log.warning("TorchScript cannot be used (%s); the plain arrays serve", error)
+    arrays = ranks.from_first(lambda: (folder.arrays("region"), folder.arrays(name)))
+    if name == "svdkl":
+        return _tried(ArraySvdkl(*arrays))
+    return ranks.first_then_rest(lambda: _tried(TreeKnn(*arrays)))
 
-    def make() -> Classifier:
-        # One prediction now, so that what cannot run fails while there is still a fallback.
-        classifier = kind(*inputs)
-        classifier.predict(np.zeros((1, 3)), np.ones((1, 3)))
-        return classifier
 
-    return ranks.first_then_rest(make) if kind is TreeKnn else make()
+def _tried(classifier: Classifier) -> Classifier:
+    """One prediction now, so that what cannot run fails while there is still a fallback."""
+    classifier.predict(np.zeros((1, 3)), np.ones((1, 3)))
+    return classifier

@@ -4,10 +4,12 @@ import numpy as np
 
 from ..geometry.compiled import kernel, plain
 from ..geometry.tree import Period, gap_squared, periods
+from ..geometry.vectors import shortest
 from .ranks import Ranks
 from .route import Route
 
 SAMPLE_PER_RANK = 256  # balances to about 6%
+ROUNDING = 1e-12  # of the box's side
 RUN = 256  # consecutive points that are tested against a rank's box as one
 
 
@@ -15,9 +17,8 @@ class Domains:
     """A box for each rank, each holding about as many of the given points. Collective."""
 
     def __init__(self, position: np.ndarray, ranks: Ranks) -> None:
-        before, total = ranks.offset(len(position))
-        step = max(total // (SAMPLE_PER_RANK * max(ranks.size, 16)), 1)
-        sample = ranks.gather(position[-before % step :: step])
+        step = max(ranks.total(len(position)) // (SAMPLE_PER_RANK * max(ranks.size, 16)), 1)
+        sample = ranks.gather(position[::step])
         self._planes = ranks.from_first(lambda: _bisect(sample, ranks.size))
         self._ranks = ranks
 
@@ -58,7 +59,23 @@ def bounding_boxes(points: np.ndarray, ranks: Ranks) -> np.ndarray:
     columns = points.T if len(points) else np.full((points.shape[1], 1), np.nan)
     low = [np.fmin.reduce(column, initial=np.inf) for column in columns]
     high = [np.fmax.reduce(column, initial=-np.inf) for column in columns]
-    return ranks.gather_everywhere(np.array([[low, high]], np.float64))
+    return ranks.from_each(np.array([low, high], np.float64))
+
+
+def tight_corners(points: np.ndarray, bounds: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The points' `bounds`, or narrower ones that reach over a side of the periodic box.
+
+    One point that has wrapped round would stretch them across it, and draw all ranks' queries.
+    """
+    corners = bounds.copy()
+    for axis in np.flatnonzero((box > 0) & (bounds[1] - bounds[0] > box / 2)):
+        along, side = points[:, axis], box[axis]
+        middle = np.median(along[:: len(along) // RUN + 1])
+        offsets = shortest(along - middle, side)
+        ends = middle + np.array([offsets.min(), offsets.max()]) + ROUNDING * side * np.r_[-1, 1]
+        if np.ptp(ends) < np.ptp(bounds[:, axis]):
+            corners[:, axis] = ends
+    return corners
 
 
 def near_ranks(

@@ -1,11 +1,12 @@
 """Copies of other ranks' points, for searches within a radius. No rank's own points move."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..geometry.compiled import kernel, plain
 from ..geometry.spheres import leaves_touching, sphere_bounds
-from ..geometry.tree import DEPTH, LEAF, Tree, gap_squared
-from ..tables import table
+from ..geometry.tree import DEPTH, LEAF, Tree, build_tree, gap_squared
 from .ranks import Ranks
 from .route import Route
 
@@ -25,11 +26,13 @@ class Border:
         for _ in range(OUTLINE_LEVELS):
             right = tree.nodes[top, 2]
             top = np.r_[top + (right > 0), right[right > 0]]
-        own = table(rank=np.full(len(top), ranks.rank), bounds=tree.bounds[top])
-        outlines = ranks.gather_everywhere(own)
-        outlines = outlines[outlines["rank"] != ranks.rank]
-        spheres = tree._replace(bounds=sphere_bounds(tree, radius))
-        self.ranks, leaves = _touched(spheres, outlines["bounds"], outlines["rank"], False)
+        own = np.full((2**OUTLINE_LEVELS, 2, 3), np.nan)
+        own[: len(top)] = tree.bounds[top]
+        outlines = ranks.from_each(own)
+        outlines[ranks.rank] = np.nan
+        owner, place = np.nonzero(np.isfinite(outlines[:, :, 0, 0]))
+        spheres = tree._replace(bounds=sphere_bounds(tree, radius)) if len(owner) else tree
+        self.ranks, leaves = _touched(spheres, outlines[owner, place], owner, False)
         self.boxes = spheres.bounds[leaves]
 
 
@@ -39,12 +42,22 @@ class Ghosts:
     def __init__(self, tree: Tree, border: Border, ranks: Ranks) -> None:
         questions = Route(ranks, border.ranks)
         wanted_by, rows = _touched(tree, questions.send(border.boxes), questions.sources, True)
-        self._route, self._sent, self._count = Route(ranks, wanted_by), rows, len(tree.rows)
+        self._route = Route(ranks, wanted_by, answering=questions)
+        self._ranks, self._sent, self._count = ranks, rows, len(tree.rows)
 
     def extend(self, values: np.ndarray) -> np.ndarray:
         """Append the ghosts' values to those of this rank's points. Collective."""
         ghosts = self._route.send(values.take(self._sent, 0))
         return np.concatenate([values, ghosts]) if len(ghosts) else values
+
+    def to_owners(self, ghosts: np.ndarray) -> tuple[Route, np.ndarray]:
+        """From some rows of ghosts to their ranks, and their rows there. Collective."""
+        owners = self._route.sources[ghosts - self._count]
+        return Route(self._ranks, owners, answering=self._route), self._homes[ghosts - self._count]
+
+    @cached_property
+    def _homes(self) -> np.ndarray:
+        return self._route.send(self._sent)
 
     def add_back(self, sums: np.ndarray) -> np.ndarray:
         """The own rows of extended sums, with what was added to their ghosts. Collective."""
@@ -57,6 +70,8 @@ def _touched(
     tree: Tree, boxes: np.ndarray, asker: np.ndarray, by_point: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each rank that asks, with each leaf node or row that its boxes touch. They are in order."""
+    if not len(boxes):
+        return np.empty(0, np.int64), np.empty(0, np.int64)
     arguments = tree, plain(boxes), plain(asker, np.int64), by_point
     pairs = np.empty((_list_touched(*arguments, np.empty((0, 2), np.int64)), 2), np.int64)
     _list_touched(*arguments, pairs)
@@ -87,3 +102,8 @@ def _list_touched(
                     pairs[count, 0], pairs[count, 1] = asker[box], rows[slot] if by_point else node
                 last_asker[slot], count = asker[box], count + 1
     return count
+
+
+def warm_up() -> None:
+    """Use the kernel once, which a rank on its own has no need of."""
+    _touched(build_tree(np.zeros((1, 3))), np.zeros((1, 2, 3)), np.zeros(1), True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..geometry.neighbours import nearest
 from ..geometry.tree import Tree, build_tree
-from .domains import bounding_boxes, near_ranks
+from .domains import bounding_boxes, near_ranks, tight_corners
 from .ranks import Ranks
 from .route import Route
 
@@ -36,15 +36,18 @@ class Neighbourhood:
         tree = tree or build_tree(points, box, keys)
         self.rows, self.reach = nearest(tree, queries, count, radius, ordered)
         reach = self.reach * (1 + 1e-12)  # it went through a square root, and must still hold ties
-        boxes = bounding_boxes(tree.bounds[0] if len(points) else points, ranks)
+        is_asked = len(points) and ranks.size > 1
+        corners = tight_corners(points, tree.bounds[0], box) if is_asked else points[:0]
+        boxes = bounding_boxes(corners, ranks)
         boxes[ranks.rank, 0] = np.inf
         others, asked = near_ranks(queries, reach, boxes, box)
         questions = Route(ranks, others, asked)
         found, _ = nearest(tree, questions.send(queries), count, questions.send(reach))
         wanted = np.unique((questions.sources[:, None] * len(points) + found)[found >= 0])
-        self._ghosts = Route(ranks, *np.divmod(wanted, max(len(points), 1)))
+        askers, self._sent = np.divmod(wanted, max(len(points), 1))
+        self._route = Route(ranks, askers, answering=questions)
 
-        ghost_points, ghost_keys = self._ghosts.send(points), self._ghosts.send(keys)
+        ghost_points, ghost_keys = (self._route.send(each[self._sent]) for each in (points, keys))
         self.ghost_count, border = len(ghost_keys), np.unique(asked)
         own = np.unique(self.rows[border])
         own = own[own >= 0]
@@ -55,5 +58,11 @@ class Neighbourhood:
 
     def extend(self, values: np.ndarray) -> np.ndarray:
         """Append the ghosts' values to those of this rank's points. Collective."""
-        ghosts = self._ghosts.send(values)
+        ghosts = self._route.send(values[self._sent])
         return np.concatenate([values, ghosts]) if len(ghosts) else values
+
+    def pick(self, rows: np.ndarray, values: np.ndarray, origins: np.ndarray) -> np.ndarray:
+        """`extend(values[origins])[rows]`, where many points share an origin. Collective."""
+        ghosts = self._route.send(values[origins[self._sent]])
+        origins = np.r_[origins, len(values) + np.arange(len(ghosts))]
+        return np.concatenate([values, ghosts])[origins[rows]]

@@ -1,12 +1,12 @@
 """Collective operations that cannot be left waiting for a rank that has failed.
 
-Every operation starts with a roll call. A rank that raises anywhere inside `Ranks.together`
-answers the next roll call with its failure, in place of whatever it would have done, and then
-all ranks raise that same error. So code between operations needs no error handling of its own.
+A rank may raise anywhere inside `Ranks.together`, and then all ranks raise that same error; the
+`Wire` sees to that. So code between operations needs no error handling of its own.
 """
 
 from __future__ import annotations
 
+import math
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,19 +19,26 @@ from ..errors import VirgoError, explain
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
+    from .wire import Wire
+
 Value = TypeVar("Value")
 
-MESSAGE_BYTES = 2**30  # MPI counts are 32-bit
+MOST_ROWS = 2**31 - 1  # MPI's counts are 32-bit
+# If any rank sends to more than both of these, all use MPI's own all-to-all.
+MOST_PEERS, MOST_PEER_SHARE = 64, 0.25
 
 
 class Ranks:
     """A private duplicate of a communicator; with None, one rank and no MPI."""
 
     def __init__(self, comm: Intracomm | None = None) -> None:
-        self._comm: Any = None
+        self._wire: Wire | None = None
+        self._warm: set[object] = set()
         self.rank, self.size = 0, 1
         if comm is not None and comm.size > 1:
-            self._comm = comm.Dup()
+            from . import wire
+
+            self._wire = wire.Wire(comm)
             self.rank, self.size = comm.rank, comm.size
 
     def __enter__(self) -> Ranks:
@@ -46,8 +53,8 @@ class Ranks:
 
     def close(self) -> None:
         """Free the duplicate. Collective."""
-        if self._comm is not None:
-            self._comm.free()
+        if self._wire:
+            self._wire.comm.free()
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -64,44 +71,45 @@ class Ranks:
             return
         if isinstance(error, KeyboardInterrupt) and self.size == 1:
             return
-        self._roll_call(None if error is None else explain(error))
-
-    def _roll_call(self, failure: VirgoError | None = None) -> None:
-        if self._comm is not None:
-            from mpi4py import MPI
-
-            first = np.array([self.size if failure is None else self.rank])
-            self._comm.Allreduce(MPI.IN_PLACE, first, MPI.MIN)
-            if first[0] < self.size:
-                failure = self._comm.bcast(failure, root=int(first[0]))
-        if failure is not None:
+        failure = None if error is None else explain(error)
+        if self._wire:
+            self._wire.roll_call(failure=failure)
+        elif failure:
             failure.agreed = True
             raise failure
 
     def barrier(self) -> None:
         """Wait until all ranks have come this far without an error."""
-        self._roll_call()
+        if self._wire:
+            self._wire.roll_call()
 
     def from_first(self, work: Callable[[], Value]) -> Value:
         """Do the work on rank 0 alone, and give its result to all."""
         result: Any = work() if self.rank == 0 else None
-        if self._comm is None:
+        if not self._wire:
             return result
-        packed = _pack(result)
-        length = np.array([len(packed)])
-        self._roll_call()
-        self._comm.Bcast(length)
-        if self.rank:
-            packed = np.empty(length[0], np.uint8)
-        self._roll_call()
-        for piece in _pieces(packed):
-            self._comm.Bcast(piece)
-        return pickle.loads(packed.data) if self.rank else result
+        packed = np.frombuffer(pickle.dumps(result, pickle.HIGHEST_PROTOCOL), np.uint8)
+        length = self._wire.roll_call([0 if self.rank else len(packed)])[0]
+        room = self._room(length, self.rank > 0)
+        for start in range(0, length, MOST_ROWS):
+            self._wire.comm.Bcast((room if self.rank else packed)[start : start + MOST_ROWS])
+        return pickle.loads(room.data) if self.rank else result
+
+    def _room(self, length: int, is_needed: bool) -> np.ndarray:
+        """Bytes for an operation that follows a roll call. A rank that lacks them can say so."""
+        assert self._wire
+        if length <= len(self._wire.spare):
+            return self._wire.spare[:length]
+        room = np.empty(length * is_needed, np.uint8)
+        self.barrier()
+        return room
 
     def fill_cache(self, warm_up: Callable[[], object]) -> None:
         """Compile kernels by a small trial, unless this rank is alone and has no one to race."""
-        if self.size > 1:
+        if self.size > 1 and warm_up not in self._warm:
             self.first_then_rest(warm_up)
+            self.barrier()
+            self._warm.add(warm_up)
 
     def first_then_rest(self, work: Callable[[], Value]) -> Value:
         """Let rank 0 fill numba's cache before the others read it: writers race on shared disks."""
@@ -115,12 +123,21 @@ class Ranks:
     def reduce(self, values: Any, operation: str = "SUM") -> np.ndarray:
         """Combine equally shaped arrays by SUM, MIN or MAX. Float sums may vary with order."""
         result = np.array(values, order="C")
-        if self._comm is not None:
-            from mpi4py import MPI
+        if not self._wire:
+            return result
+        from mpi4py import MPI
 
-            self._roll_call()
-            self._comm.Allreduce(MPI.IN_PLACE, result, getattr(MPI, operation))
+        from .wire import TERMS
+
+        if operation == "SUM" and result.dtype == np.int64 and result.size <= TERMS:
+            return self._wire.roll_call(result.flat)[: result.size].reshape(result.shape)
+        self.barrier()
+        self._wire.comm.Allreduce(MPI.IN_PLACE, result, getattr(MPI, operation))
         return result
+
+    def total(self, count: int) -> int:
+        """The sum of all ranks' counts."""
+        return int(self.reduce(np.int64(count)))
 
     def require_same(self, values: Any, name: str) -> None:
         """Refuse numbers that are not finite, or that differ between ranks."""
@@ -131,54 +148,94 @@ class Ranks:
         if (low != -high).any():
             raise VirgoError(f"{name} must be the same on all ranks")
 
+    def from_each(self, values: np.ndarray) -> np.ndarray:
+        """All ranks' small, equally shaped arrays, stacked."""
+        result = np.repeat(values[None], self.size, 0)
+        if self._wire:
+            from mpi4py import MPI
+
+            self.barrier()
+            self._wire.comm.Allgather(MPI.IN_PLACE, result.reshape(-1).view(np.uint8))
+        return result
+
+    def on_this_node(self, value: Value) -> list[Value]:
+        """The small values of the ranks that share this one's memory."""
+        if not self._wire:
+            return [value]
+        from mpi4py import MPI
+
+        self.barrier()
+        node = self._wire.comm.Split_type(MPI.COMM_TYPE_SHARED)
+        values = node.allgather(value)
+        node.Free()
+        return values
+
     def counts(self, count: int) -> np.ndarray:
         """Every rank's `count`."""
-        counts = np.zeros(self.size, np.int64)
-        counts[self.rank] = count
-        return self.reduce(counts)
+        return self.from_each(np.array(count, np.int64))
 
     def offset(self, count: int) -> tuple[int, int]:
         """The sum of `count` over lower ranks, and over all."""
         counts = self.counts(count)
         return int(counts[: self.rank].sum()), int(counts.sum())
 
-    def gather(self, rows: np.ndarray) -> np.ndarray:
-        """All ranks' rows on rank 0, in rank order; none elsewhere. For small tables only."""
-        counts = np.zeros(self.size, np.int64)
-        counts[0] = len(rows)
-        return self.exchange(rows, counts, self.transpose(counts))
-
-    def gather_everywhere(self, rows: np.ndarray) -> np.ndarray:
-        """All ranks' rows on every rank, in rank order. For small tables only."""
-        gathered = self.gather(rows)
-        return self.from_first(lambda: gathered)
-
-    def transpose(self, counts: np.ndarray) -> np.ndarray:
-        """From how many rows go to each rank, how many come from each."""
-        incoming = counts.copy()
-        if self._comm is not None:
-            self._roll_call()
-            self._comm.Alltoall(counts, incoming)
-        return incoming
-
-    def exchange(self, rows: np.ndarray, outgoing: np.ndarray, incoming: np.ndarray) -> np.ndarray:
-        """Send consecutive runs of `outgoing[r]` rows to each rank r; return what arrives."""
-        if self._comm is None:
+    def gather(self, rows: np.ndarray, everywhere: bool = False) -> np.ndarray:
+        """All ranks' rows in rank order, on rank 0 or `everywhere`. For small tables only."""
+        if not self._wire:
             return rows
-        from mpi4py import MPI
+        rows, counts = np.ascontiguousarray(rows), self.counts(len(rows))
+        is_needed, comm = everywhere or self.rank == 0, self._wire.comm
+        _require_countable(total := int(counts.sum()))
+        room = self._room(total * _row_bytes(rows), is_needed)
+        with _row_type(rows) as row:
+            own, theirs = [_bytes(rows), len(rows), row], [room, counts, row]
+            if everywhere:
+                comm.Allgatherv(own, theirs)
+            else:
+                comm.Gatherv(own, theirs if is_needed else None)
+        if not is_needed:
+            return rows[:0].copy()
+        return room.view(rows.dtype).reshape(total, *rows.shape[1:]).copy()
 
+    def transpose(self, counts: np.ndarray, to_all: bool) -> tuple[np.ndarray, int, bool]:
+        """From how many rows go to each rank, how many come from each.
+
+        Also returns all ranks' total, and whether they go `to_all`, as told or as it turns out.
+        """
+        incoming = counts * (np.arange(self.size) == self.rank)
+        if not self._wire:
+            return incoming, int(counts.sum()), False
+        peers = np.flatnonzero(counts - incoming).tolist()
+        to_all |= len(peers) > max(MOST_PEERS, MOST_PEER_SHARE * self.size)
+        notices = {} if to_all else {peer: counts[peer] for peer in peers}
+        heard, (total, wide, *_) = self._wire.announce(notices, [counts.sum(), to_all])
+        incoming[list(heard)] = list(heard.values())
+        if wide:
+            self._wire.comm.Alltoall(counts, incoming)
+        return incoming, int(total), bool(wide)
+
+    def exchange(
+        self, rows: np.ndarray, outgoing: np.ndarray, incoming: np.ndarray, to_all: bool = False
+    ) -> np.ndarray:
+        """Send consecutive runs of `outgoing[r]` rows to each rank r; return what arrives.
+
+        Only the ranks that have rows for each other wait for each other, unless they go `to_all`.
+        """
+        if not self._wire:
+            return rows
+        rows = np.ascontiguousarray(rows)
         received = np.empty((incoming.sum(), *rows.shape[1:]), rows.dtype)
-        receives = _messages(received, incoming)
-        sends = _messages(np.ascontiguousarray(rows), outgoing)
-        # What stays here is copied, which is several times as fast as a message to oneself.
-        for target, source in zip(
-            receives.pop(self.rank, []), sends.pop(self.rank, []), strict=True
-        ):
-            target[:] = source
-        self._roll_call()
-        requests = [self._comm.Irecv(piece, peer) for peer in receives for piece in receives[peer]]
-        requests += [self._comm.Isend(piece, peer) for peer in sends for piece in sends[peer]]
-        MPI.Request.Waitall(requests)
+        if to_all:
+            _require_countable(max(len(rows), len(received)))
+            with _row_type(rows) as row:
+                ends = [_bytes(rows), outgoing, row], [_bytes(received), incoming, row]
+                self.barrier()
+                self._wire.comm.Alltoallv(*ends)
+            return received
+        sends, receives = _runs(rows, outgoing), _runs(received, incoming)
+        if self.rank in sends:  # a copy is several times as fast as a message to oneself
+            _bytes(receives.pop(self.rank))[:] = _bytes(sends.pop(self.rank))
+        self._wire.exchange(sends, receives)
         return received
 
 
@@ -187,15 +244,30 @@ def share(count: int, rank: int, ranks: int) -> range:
     return range(count * rank // ranks, count * (rank + 1) // ranks)
 
 
-def _pack(value: object) -> np.ndarray:
-    return np.frombuffer(bytearray(pickle.dumps(value, pickle.HIGHEST_PROTOCOL)), np.uint8)
-
-
-def _pieces(array: np.ndarray) -> list[np.ndarray]:
-    raw = array.reshape(-1).view(np.uint8)
-    return [raw[start : start + MESSAGE_BYTES] for start in range(0, len(raw), MESSAGE_BYTES)]
-
-
-def _messages(rows: np.ndarray, counts: np.ndarray) -> dict[int, list[np.ndarray]]:
+def _runs(rows: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
     ends, peers = np.cumsum(counts), np.flatnonzero(counts).tolist()
-    return {peer: _pieces(rows[ends[peer] - counts[peer] : ends[peer]]) for peer in peers}
+    return {peer: rows[ends[peer] - counts[peer] : ends[peer]] for peer in peers}
+
+
+def _bytes(rows: np.ndarray) -> np.ndarray:
+    return rows.reshape(-1).view(np.uint8)
+
+
+def _row_bytes(rows: np.ndarray) -> int:
+    return rows.itemsize * math.prod(rows.shape[1:])
+
+
+@contextmanager
+def _row_type(rows: np.ndarray) -> Iterator[Any]:
+    from mpi4py import MPI
+
+    row = MPI.BYTE.Create_contiguous(_row_bytes(rows)).Commit()
+    try:
+        yield row
+    finally:
+        row.Free()
+
+
+def _require_countable(rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise VirgoError(f"one rank has {rows} rows to exchange; the limit is 2^31, so add ranks")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..tables import distinct_of
 from .ranks import Ranks
 from .route import Route
 
@@ -13,7 +14,7 @@ def places_of(keys: np.ndarray, ranks: Ranks) -> tuple[np.ndarray, np.ndarray, n
 
     Also returns a run of those distinct keys, which this rank is given, and their places.
     """
-    own, place = np.unique(keys, return_inverse=True)
+    own, place = distinct_of(keys)
     sample = np.sort(ranks.gather(own[:: len(own) // SAMPLE_PER_RANK + 1]))
     cuts = ranks.from_first(
         lambda: sample[np.arange(1, ranks.size if len(sample) else 0) * len(sample) // ranks.size]

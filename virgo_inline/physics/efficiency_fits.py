@@ -4,7 +4,7 @@ The coefficients are those that DiffusiveShockAccelerationModels.jl (Böss) give
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,14 @@ class Fit(NamedTuple):
 
 
 def _kang(mach: np.ndarray, *coefficients: float) -> np.ndarray:
-    return np.polyval(coefficients[::-1], mach - 1) / np.square(mach * mach)
+    strength, total = mach - 1, coefficients[-1]
+    for coefficient in coefficients[-2::-1]:  # np.polyval takes twice as long on few values
+        total = total * strength + coefficient
+    return total / np.square(mach * mach)
+
+
+def _pieces(is_low: np.ndarray, low: Any, is_middle: np.ndarray, middle: Any, high: Any) -> Any:
+    return np.where(is_low, low, np.where(is_middle, middle, high))
 
 
 def _kang_2007(mach: np.ndarray) -> np.ndarray:
@@ -42,24 +49,22 @@ def _kang_ryu(mach: np.ndarray) -> np.ndarray:
     strong = _kang(
         mach, -2.86969664986, 9.66756316651, -8.87713831232, 1.93838668826, 0.18061124383
     )
-    return np.select([mach < 2, mach <= 5, mach <= 15], [0, weak, strong], 0.21152)
+    return np.where(mach < 2, 0, _pieces(mach <= 5, weak, mach <= 15, strong, 0.21152))
 
 
 def _between(low: float, high: float, above: float, *coefficients: float) -> Curve:
-    return lambda mach: np.select(
-        [mach < low, mach <= high], [0, _kang(mach, *coefficients)], above
-    )
+    return lambda mach: _pieces(mach < low, 0, mach <= high, _kang(mach, *coefficients), above)
 
 
 def _kang_2024(mach: np.ndarray) -> np.ndarray:
     weak, strong = 0.01 * (mach / 2.3) ** 4.88, _kang(mach, 4.03, -8.8, 6.11, -1.44, 0.171)
-    return np.select([mach < 2.3, mach < 3.5], [weak, strong], 0.03)
+    return _pieces(mach < 2.3, weak, mach < 3.5, strong, 0.03)
 
 
 def _kang_2024_electrons(mach: np.ndarray) -> np.ndarray:
     weak = 8.36e-6 * (mach / 2.3) ** 14.1
     strong = _kang(mach, -2.85e-3, 1.12e-2, -1.32e-2, 4.37e-3, 4.05e-4)
-    return np.select([mach < 2.3, mach < 10], [weak, strong], 4.871685e-4)
+    return _pieces(mach < 2.3, weak, mach < 10, strong, 4.871685e-4)
 
 
 def constant(value: float) -> Fit:

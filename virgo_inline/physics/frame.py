@@ -1,6 +1,7 @@
 """How the gas's numbers, in the conventions of a Gadget snapshot, become physical at one time."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,15 @@ import numpy as np
 from ..constants import BOLTZMANN, HUBBLE_RATE, PROTON_MASS
 from ..errors import VirgoError
 from ..settings import Settings, UnitSettings
-from .jumps import density_ratio, pressure_ratio
+from .jumps import density_ratio, momentum_slope, pressure_ratio
 
+STATES = (
+    "downstream_density",
+    "upstream_temperature",
+    "downstream_temperature",
+    "compression",
+    "momentum_slope",
+)
 COSMIC_FLOOR = 1e4  # in K: reionisation keeps the voids this warm, also where a run leaves it out
 
 
@@ -58,6 +66,11 @@ class Frame:
         """1 in a run that is not comoving."""
         return self.time if self.is_comoving else 1.0
 
+    @property
+    def length_per_time(self) -> float:
+        """How far a shock with a speed of 1 goes in a unit of the host's time."""
+        return 1 / (self.time**2 * self.expansion) if self.is_comoving else 1.0
+
     def temperature(self, sound_speed: np.ndarray) -> np.ndarray:
         """In K, from a sound speed that is, like a shock's speed, times the scale factor."""
         with np.errstate(all="ignore"):
@@ -65,17 +78,27 @@ class Frame:
         return squared * (self.kelvin / (self.gamma * (self.gamma - 1)))
 
     def states(
-        self, mach: np.ndarray, shock_speed: np.ndarray, upstream_density: np.ndarray
+        self,
+        mach: np.ndarray,
+        shock_speed: np.ndarray,
+        upstream_density: np.ndarray,
+        names: Collection[str] = STATES,
     ) -> dict[str, np.ndarray]:
-        """What the jump conditions give of the gas on both sides; 0 where the Mach number is."""
+        """Those STATES that the jump conditions give of the gas; 0 where the Mach number is."""
         is_shocked, mach = mach != 0, np.maximum(mach, 1, dtype=np.float64)
-        compression, before = density_ratio(mach, self.gamma), self.temperature(shock_speed / mach)
-        states = {
-            "downstream_density": upstream_density * compression,
-            "upstream_temperature": before,
-            "downstream_temperature": before * pressure_ratio(mach, self.gamma) / compression,
+        compression = density_ratio(mach, self.gamma)
+        formulae = {
+            "downstream_density": lambda: upstream_density * compression,
+            "upstream_temperature": lambda: self.temperature(shock_speed / mach),
+            "downstream_temperature": lambda: (
+                self.temperature(shock_speed / mach)
+                * pressure_ratio(mach, self.gamma)
+                / compression
+            ),
+            "compression": lambda: compression,
+            "momentum_slope": lambda: momentum_slope(compression),
         }
-        return {name: np.where(is_shocked, values, 0) for name, values in states.items()}
+        return {name: np.where(is_shocked, formulae[name](), 0) for name in STATES if name in names}
 
     @property
     def energy_floor(self) -> float:

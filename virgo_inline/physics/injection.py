@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import VirgoError, explain
-from ..inputs.gas import Gas
 from ..inputs.labels import Labels, Shocks
 from ..settings import CosmicRaySettings
 from .efficiency_fits import ELECTRONS, PROTONS, Fit, constant
+from .jumps import dissipated_share
 
 # From the Mach number, the pressure ratio and the obliquity, to the protons' and the electrons'.
 Efficiency = Callable[[np.ndarray, np.ndarray | None, np.ndarray | None], tuple[Any, Any]]
@@ -38,14 +38,15 @@ class Injection:
         own = {"model": "function", "function": getattr(self._function, "__name__", "")}
         return vars(self.settings) | (own if self._function else {})
 
-    def labels(self, shocks: Shocks, gas: Gas) -> Labels:
-        """Labels for detections, given their shocks. Clutter has a Mach number of 0."""
-        rows, values = np.flatnonzero(shocks.mach), np.zeros((3, len(gas)), np.float32)
+    def labels(
+        self, shocks: Shocks, ratio: np.ndarray | None, angle: np.ndarray | None, **more: np.ndarray
+    ) -> Labels:
+        """Labels, given each particle's shock, pressure ratio and obliquity. Mach 0 is no shock."""
+        (rows,), values = shocks.mach.nonzero(), np.zeros((3, len(shocks.mach)), np.float32)
         ratio, angle = (
-            None if each is None else each[rows].astype(float)
-            for each in (gas.pressure_ratio, gas.obliquity)
+            None if each is None else each[rows].astype(float) for each in (ratio, angle)
         )
-        values[0, rows], values[1, rows] = self.apply(shocks.mach[rows], ratio, angle)
+        values[:2, rows] = self.apply(shocks.mach[rows], ratio, angle)
         values[2, rows] = np.nan if angle is None else angle
         protons, electrons, obliquity = values
         return Labels(
@@ -53,25 +54,28 @@ class Injection:
             proton_efficiency=protons,
             electron_efficiency=electrons,
             obliquity=obliquity,
+            **more,
         )
 
     def apply(
         self, mach: np.ndarray, ratio: np.ndarray | None, angle: np.ndarray | None
     ) -> np.ndarray:
-        """The `(2, n)` efficiencies for protons and electrons, by the user's function if any."""
+        """The `(2, n)` shares of the heat for protons and electrons."""
         efficiencies, function = np.zeros((2, len(mach))), self._function or self.efficiencies
         if len(mach):
             angle = angle if self.settings.obliquity else None
             efficiencies[0], efficiencies[1] = function(mach.astype(float), ratio, angle)
-        if not ((efficiencies >= 0) & (efficiencies <= 1)).all():
+        if self._function and not ((efficiencies >= 0) & (efficiencies <= 1)).all():
             raise VirgoError("the function for efficiencies gave values outside 0 to 1")
+        if self.settings.share_of == "kinetic":
+            return shares_of_heat(efficiencies, mach, self.settings.adiabatic_index)
         return efficiencies
 
     def efficiencies(
         self, mach: np.ndarray, ratio: np.ndarray | None = None, angle: np.ndarray | None = None
     ) -> tuple[Any, Any]:
         """Those of the model in the settings, for protons and for electrons."""
-        name, mach = self.settings.model, np.clip(mach, 1, 1e6)
+        name, mach = self.settings.model, mach.clip(1, 1e6)
         fit = PROTONS.get(name) or constant(self.settings.constant)
         protons = _mixed(fit, mach, ratio)
         electrons = _mixed(ELECTRONS[name], mach, ratio) if name in ELECTRONS else None
@@ -86,6 +90,12 @@ class Injection:
             protons[0] * along[0] + protons[1] * along[1],
             electrons[0] * across[0] + electrons[1] * across[1],
         )
+
+
+def shares_of_heat(efficiencies: np.ndarray, mach: np.ndarray, gamma: float) -> np.ndarray:
+    """From `(2, n)` shares of the kinetic flux. Together they take no more than the heat."""
+    source = np.maximum(dissipated_share(mach, gamma), efficiencies.sum(0))
+    return efficiencies / np.where(source > 0, source, 1)
 
 
 def _mixed(fit: Fit, mach: np.ndarray, ratio: np.ndarray | None) -> list[Any]:

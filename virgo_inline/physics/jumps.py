@@ -13,6 +13,11 @@ def pressure_ratio(mach: np.ndarray, gamma: float) -> np.ndarray:
     return (2 * gamma * mach**2 - (gamma - 1)) / (gamma + 1)
 
 
+def momentum_slope(compression: np.ndarray) -> np.ndarray:
+    """The q of test particles' spectrum f(p) ~ p^-q, which tends to 4 in a strong shock."""
+    return 3 * compression / np.maximum(compression - 1, 1e-6)
+
+
 def velocity_jump(mach: np.ndarray, gamma: float) -> np.ndarray:
     """The change of the velocity along the normal, in upstream sound speeds."""
     return 2 / (gamma + 1) * (mach - 1 / mach)

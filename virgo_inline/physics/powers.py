@@ -24,7 +24,6 @@ def kinetic_flux(shock_speed: np.ndarray, upstream_density: np.ndarray) -> np.nd
 def flux_shares(
     mach: np.ndarray, protons: np.ndarray, electrons: np.ndarray, settings: CosmicRaySettings
 ) -> np.ndarray:
-    """The `(n, 4)` POWERS as shares of the kinetic one."""
+    """The `(n, 4)` POWERS as shares of the kinetic one, from efficiencies that are of the heat."""
     whole, dissipated = np.ones(len(mach)), dissipated_share(mach, settings.adiabatic_index)
-    source = whole if settings.share_of == "kinetic" else dissipated
-    return np.column_stack([whole, dissipated, protons * source, electrons * source])
+    return np.column_stack([whole, dissipated, protons * dissipated, electrons * dissipated])

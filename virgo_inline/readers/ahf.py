@@ -19,7 +19,21 @@ from .number_lines import ABSENT, opened, packed_file, parse, read_lines, unpack
 ENDINGS = PARTICLES, HALOS = ".AHF_particles", ".AHF_halos"
 NAME = re.compile(r"(?P<prefix>.*?)(?:\.(?P<rank>\d{4}))?\.z(?P<redshift>-?\d+\.\d+)\.AHF_\w+")
 HEAD, COUNT = 1, 2  # the roles of lines that are no members
-UNITS = {"length_in_cm": KILOPARSEC, "mass_in_g": SOLAR_MASS}
+UNITS = {"length_in_cm": KILOPARSEC, "mass_in_g": SOLAR_MASS, "velocity_in_cm_per_s": 1e5}
+# Where every version has these in `AHF_halos`. Its mass is that within its radius.
+COLUMNS = {
+    "particles": [4],
+    "mass": [3],
+    "position": [5, 6, 7],
+    "velocity": [8, 9, 10],
+    "virial_mass": [3],
+    "virial_radius": [11],
+    "vmax_radius": [12],
+    "vmax": [16],
+    "spin_parameter": [19],
+}
+NEEDED_COLUMNS = 8
+NAMED_COLUMNS = {"gas_mass": b"M_gas", "star_mass": b"M_star"}  # whose places depend on the build
 
 
 @dataclass(frozen=True)
@@ -30,19 +44,21 @@ class AhfCatalogue:
     files: list[str]
     number: int | None
     time: float | None
+    facts: dict[str, float]
     box: np.ndarray = field(default_factory=lambda: np.zeros(3))
-    facts: dict[str, float] = field(default_factory=UNITS.copy)
 
     def read_halos(self, settings: HaloSettings, ranks: Ranks) -> Memberships:
         """This rank's share of the members. Collective."""
         parts, before = [], 0
         for path in self.files:
             with about(path):
-                parts.append(_read_file(path, before, ranks))
+                parts.append(_read_file(path, self.files[0], before, ranks))
             before += len(parts[-1].halos)
         halos, particle, code = (
             joined_rows(column)
-            for column in zip(*(vars(part).values() for part in parts), strict=True)
+            for column in zip(
+                *((part.halos, part.particle, part.code) for part in parts), strict=True
+            )
         )
         if (halos["id"][1:] <= halos["id"][:-1]).any():
             order = np.argsort(halos["id"])
@@ -80,10 +96,11 @@ def open_ahf(path: str) -> AhfCatalogue:
         elif name["rank"] not in (None, "0000"):
             prefix += f".{name['rank']}"  # alone, so it is the snapshot's number
     digits = re.search(r"(?:[_.]|snap|snapshot)(\d+)[._]?$", prefix)
-    return AhfCatalogue(path, files, int(digits[1]) if digits else None, time)
+    facts = UNITS | ({"comoving": 1} if time and time != 1 else {})
+    return AhfCatalogue(path, files, int(digits[1]) if digits else None, time, facts)
 
 
-def _read_file(path: str, before: int, ranks: Ranks) -> Memberships:
+def _read_file(path: str, leader: str, before: int, ranks: Ranks) -> Memberships:
     """The haloes on all ranks, in the file's order, and the members in this rank's bytes."""
     ranks.fill_cache(warm_up)
     first, second = read_lines(path, ranks)
@@ -105,12 +122,12 @@ def _read_file(path: str, before: int, ranks: Ranks) -> Memberships:
             "is truncated or damaged: it does not list the haloes that it counts"
             + (", and the last has too few members" if following > total else "")
         )
-    ids, sizes = (ranks.gather_everywhere(column[heads]) for column in (second, first))
+    ids, sizes = (ranks.gather(column[heads], everywhere=True) for column in (second, first))
     if (ids == ABSENT).all():  # older versions give no IDs
         ids = before + np.arange(count)
-    halos = ranks.from_first(lambda: _describe(path, halo_table(ids, particles=sizes)))
+    halos = ranks.from_first(lambda: _describe(path, leader, halo_table(ids, particles=sizes)))
     kept, untyped = _to_members(first, second, roles, before + rows - 1)
-    if 0 < ranks.offset(untyped)[1] < ranks.offset(kept)[1]:
+    if 0 < ranks.total(untyped) < ranks.total(kept):
         raise VirgoError("is truncated or damaged: some members have a type, and some have none")
     return Memberships(halos, first[:kept], second[:kept].astype(np.int32))
 
@@ -155,17 +172,31 @@ def warm_up() -> None:
     _to_members(none, none, np.empty(0, np.int8), 0)
 
 
-def _describe(path: str, halos: np.ndarray) -> np.ndarray:
-    """Add masses and positions from the `AHF_halos` file, if there is one."""
-    if not (table := packed_file(Path(unpacked_name(path)).with_suffix(HALOS))):
+def _describe(path: str, leader: str, halos: np.ndarray) -> np.ndarray:
+    """Add the properties in the `AHF_halos` file, if there is one."""
+    if not (table := _table_beside(path)):
         return halos
+    with opened(_table_beside(leader) or table) as file:  # only the first rank's has a header
+        header = [each.partition(b"(")[0] for each in file.readline().lstrip(b"# ").split()]
     with opened(table) as file:
-        rows = [line.split(None, 8)[3:8] for line in file if line.strip()[:1] not in b"#"]
+        row = next((line.split() for line in file if line.lstrip()[:1] not in b"#"), [])
+    columns = COLUMNS | {
+        name: [header.index(each)] for name, each in NAMED_COLUMNS.items() if each in header
+    }
+    width = max(len(row), NEEDED_COLUMNS)
+    columns = {name: places for name, places in columns.items() if places[-1] < width}
+    used = sorted({place for places in columns.values() for place in places})
     try:
-        values = np.array(rows, np.float64).reshape(len(rows), 5)
+        with opened(table) as file:
+            values = np.loadtxt(file, usecols=used, ndmin=2) if row else np.empty((0, len(used)))
     except ValueError as error:
         raise VirgoError(f"{table.name} beside it is truncated or damaged") from error
-    if not np.array_equal(values[:, 1], halos["particles"]):
+    if not np.array_equal(values[:, used.index(COLUMNS["particles"][0])], halos["particles"]):
         raise VirgoError(f"does not match {table.name}, which has other haloes or is truncated")
-    halos["mass"], halos["position"] = values[:, 0], values[:, 2:]
+    for name, places in columns.items():
+        halos[name] = values[:, np.searchsorted(used, places)].reshape(halos[name].shape)
     return halos
+
+
+def _table_beside(path: str) -> Path | None:
+    return packed_file(Path(unpacked_name(path)).with_suffix(HALOS))

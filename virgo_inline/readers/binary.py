@@ -15,6 +15,7 @@ from ..settings import InputSettings
 from . import records
 from .part import VECTORS, Header, comoving_fact, read_rows
 from .records import GADGET4_TYPES, HEADER_BYTES, WRAP, Layout, Record
+from .subfind_names import SUBFIND_FIELDS
 
 TYPES = range(6)
 GROUPS, SUBHALOS, MEMBERS = range(3)  # what the types stand for in a SUBFIND catalogue
@@ -25,14 +26,15 @@ BLOCKS = {
     "position": ("POS", "f", TYPES),
     "velocity": ("VEL", "f", TYPES),
     "mass": ("MASS", "f", TYPES),
-    "group_lengths": ("GLEN", "u", [GROUPS]),
-    "group_subhalos": ("NSUB", "u", [GROUPS]),
-    "group_mass": ("MTOT", "f", [GROUPS]),
-    "group_virial_mass": ("MTOP", "f", [GROUPS]),
-    "group_position": ("GPOS", "f", [GROUPS]),
-    "subhalo_lengths": ("SLEN", "u", [SUBHALOS]),
-    "subhalo_mass": ("MSUB", "f", [SUBHALOS]),
-    "subhalo_position": ("SPOS", "f", [SUBHALOS]),
+    **{
+        field: (
+            names[1],
+            "u" if field.endswith(("_lengths", "_subhalos")) else "f",
+            [GROUPS if field.startswith("group") else SUBHALOS],
+        )
+        for field, names in SUBFIND_FIELDS.items()
+        if names[1:]
+    },
     "member": ("PID", "u", [MEMBERS]),
 }
 ENTRY = "4s8s7i"  # of INFO: a label, a type, the dimension, and whether each particle type is there
@@ -73,8 +75,9 @@ class BinaryPart:
         for name in FIELDS.keys() - settings.names.keys():  # P-Gadget3 has labels of its own
             if found := [label for label in FIELDS[name].blocks if label in self._records]:
                 self._blocks[name] = (found[0], *BLOCKS[name][1:])
-        if "MVIR" in self._records:
-            self._blocks["group_virial_mass"] = ("MVIR", "f", [GROUPS])
+        for field, names in SUBFIND_FIELDS.items():
+            if names[2:] and names[2] in self._records:
+                self._blocks[field] = (names[2], *BLOCKS[field][1:])
         self.is_catalogue = "POS" not in self._records and (
             "GLEN" in self._records or not any(self.header.counts)
         )
@@ -144,8 +147,8 @@ class BinaryPart:
         (offset, length), particles = self._records[label], self._particles(label)
         if kind not in self._types(label):
             raise VirgoError(f"block {label} holds no particles of type {kind}")
-        shape = (3,) if field in VECTORS else ()
-        width, rest = divmod(length, particles * (3 if shape else 1))
+        shape = (3,) if field in VECTORS else (len(TYPES),) if field.endswith("_masses") else ()
+        width, rest = divmod(length, particles * max(shape, default=1))
         stated = self._info[label].width if label in self._info else None
         if rest or width not in ([stated] if stated else [4, 8] if number == "f" else [2, 4, 6, 8]):
             raise VirgoError(

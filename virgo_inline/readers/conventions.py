@@ -87,7 +87,7 @@ class Conventions:
         return facts
 
     def factors(self, datasets: dict[str, str]) -> dict[str, float]:
-        """What the gas's fields, in the named datasets, must be multiplied by."""
+        """What the particles' fields, in the named datasets, must be multiplied by."""
         gas, factors = self._file.get("PartType0", {}), {}
         if not self._is_swift:
             return {}
@@ -96,8 +96,9 @@ class Conventions:
                 raise VirgoError("lacks HydroScheme's Kernel gamma, for SWIFT's smoothing lengths")
             factors["smoothing_length"] = float(gamma[0])
         for field, (gadgets, usual) in SCALE_POWERS.items():
-            if datasets[field] in gas and self.facts().get("comoving"):
-                power = np.ravel(gas[datasets[field]].attrs.get("a-scale exponent", usual))[0]
+            stored = gas.get(datasets[field], self._file.get(f"PartType1/{datasets[field]}"))
+            if stored is not None and self.facts().get("comoving"):
+                power = np.ravel(stored.attrs.get("a-scale exponent", usual))[0]
                 factors[field] = (self.time() or 1.0) ** float(power - gadgets)
         return factors
 

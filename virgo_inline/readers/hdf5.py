@@ -13,19 +13,11 @@ from ..fields import FIELDS
 from ..settings import InputSettings
 from .conventions import Conventions
 from .part import VECTORS, Header
+from .snapshot import is_hdf5
+from .subfind_names import SUBFIND_FIELDS
 
-DATASETS = {
-    "group": "FOFGroupIDs",
-    "group_lengths": "GroupLenType",
-    "group_subhalos": "GroupNsubs",
-    "group_mass": "GroupMass",
-    "group_virial_mass": "Group_M_TopHat200",
-    "group_position": "GroupPos",
-    "subhalo_lengths": "SubhaloLenType",
-    "subhalo_mass": "SubhaloMass",
-    "subhalo_position": "SubhaloPos",
-    "subhalo_most_bound": "SubhaloIDMostbound",
-}
+DATASETS = {"group": "FOFGroupIDs", "bound_to": "GroupNr_bound"}
+DATASETS |= {field: names[0] for field, names in SUBFIND_FIELDS.items()}
 BLACK_HOLE_MASS = "DynamicalMasses"  # SWIFT's black holes have no Masses
 # A catalogue is read as a snapshot whose two types are groups and subhaloes.
 CATALOGUE = {"Group": ("Ngroups",), "Subhalo": ("Nsubhalos", "Nsubgroups")}  # the last is AREPO's
@@ -36,10 +28,11 @@ class Hdf5Part:
 
     def __init__(self, path: str, settings: InputSettings) -> None:
         self.path = path
-        with self._open() as file:
+        with open_hdf5(self.path) as file:
             if "Header" not in file:
                 raise VirgoError("has no Header group, so it is not a Gadget snapshot")
             self.is_catalogue = "Ngroups_ThisFile" in file["Header"].attrs
+            self.is_arepos = "Nsubgroups_ThisFile" in file["Header"].attrs
             self._datasets = DATASETS | _gas_datasets(file) | settings.names
             self.header = _read_header(Conventions(file), self.is_catalogue, self._datasets)
             groups = {
@@ -64,13 +57,19 @@ class Hdf5Part:
         names, count = {field: self._name(kind, field) for field in fields}, self.header.count(kind)
         for field, name in names.items():
             shape = self._shapes[name]
-            row = shape[1:] if field.endswith("_lengths") else (3,) if field in VECTORS else ()
+            row = (
+                shape[1:]
+                if field.endswith(("_lengths", "_masses"))
+                else (3,)
+                if field in VECTORS
+                else ()
+            )
             if shape != (count, *row):
                 raise VirgoError(f"{name} has shape {shape}, but the header counts {count}")
         if start == stop:  # asked for the checks alone
             return {}
-        with self._open() as file:
-            return {field: _read(file[name], start, stop) for field, name in names.items()}
+        with open_hdf5(self.path) as file:
+            return {field: read_dataset(file[name], start, stop) for field, name in names.items()}
 
     def _name(self, kind: int, field: str) -> str:
         group = list(CATALOGUE)[kind] if self.is_catalogue else f"PartType{kind}"
@@ -81,21 +80,25 @@ class Hdf5Part:
             else name
         )
 
-    @contextmanager
-    def _open(self) -> Iterator[h5py.File]:
-        try:
-            # Parallel file systems often have no locks, and reading needs none.
-            file = h5py.File(self.path, "r", locking="best-effort")
-        except OSError as error:
-            raise VirgoError(f"is truncated or damaged: {last_line(error)}") from error
-        try:
-            with file:
-                yield file
-        except (TypeError, ValueError, KeyError, IndexError, AttributeError) as error:
-            raise VirgoError(f"is not laid out as a snapshot is: {last_line(error)}") from error
+
+@contextmanager
+def open_hdf5(path: str, kind: str = "a snapshot") -> Iterator[h5py.File]:
+    """A file that should be of some `kind`. What goes wrong in reading it becomes a message."""
+    try:
+        # Parallel file systems often have no locks, and reading needs none.
+        file = h5py.File(path, "r", locking="best-effort")
+    except OSError as error:
+        cause = "is truncated or damaged" if is_hdf5(path) else f"is not {kind}"
+        raise VirgoError(f"{cause}: {last_line(error)}") from error
+    try:
+        with file:
+            yield file
+    except (TypeError, ValueError, KeyError, IndexError, AttributeError) as error:
+        raise VirgoError(f"is not laid out as {kind} is: {last_line(error)}") from error
 
 
-def _read(dataset: h5py.Dataset, start: int, stop: int) -> np.ndarray:
+def read_dataset(dataset: h5py.Dataset, start: int, stop: int) -> np.ndarray:
+    """Some rows, however they are compressed."""
     layout = dataset.id.get_create_plist()
     if not all(
         h5py.h5z.filter_avail(layout.get_filter(at)[0]) for at in range(layout.get_nfilters())

@@ -39,10 +39,8 @@ class Numbered(NamedTuple, Generic[AnySource]):
     has_time: bool = True
 
 
-def in_order(
-    paths: Sequence[AnyPath], open_source: Callable[[str], AnySource]
-) -> list[Numbered[AnySource]]:
-    """Open each source once. Where any has no number, all count from 0 in order of time."""
+def open_each(paths: Sequence[AnyPath], open_source: Callable[[str], AnySource]) -> list[AnySource]:
+    """Open each source once, in the order given."""
     sources: list[AnySource] = []
     seen: set[Path] = set()
     for path in (os.fspath(each) for each in paths):
@@ -57,6 +55,14 @@ def in_order(
         seen |= files
     if not sources:
         raise VirgoError("no snapshot or catalogue was given")
+    return sources
+
+
+def in_order(
+    paths: Sequence[AnyPath], open_source: Callable[[str], AnySource]
+) -> list[Numbered[AnySource]]:
+    """The sources as a series. Where any has no number, all count from 0 in order of time."""
+    sources = open_each(paths, open_source)
     named = _are_numbered(sources)
     sources.sort(key=lambda source: (source.number if named else source.time) or 0)
     numbers = [(each.number or 0) if named else place for place, each in enumerate(sources)]

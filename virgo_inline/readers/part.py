@@ -8,7 +8,13 @@ import numpy as np
 from ..fields import FIELDS
 
 VECTORS = [name for name, each in FIELDS.items() if each.shape]
-VECTORS += ["group_position", "subhalo_position"]
+VECTORS += [
+    "group_position",
+    "group_velocity",
+    "subhalo_position",
+    "subhalo_velocity",
+    "subhalo_spin",
+]
 TODAY = 1e-4  # a time this near to 1 may be a scale factor, although the redshift is 0
 
 

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import AnyPath, VirgoError, about
-from ..fields import FIELDS, NEEDED, OPTIONAL, WHOLE, WHOLE_OPTIONAL
+from ..fields import BY_MODEL, FIELDS, NEEDED, OPTIONAL, WHOLE, WHOLE_OPTIONAL
 from ..inputs.gas import Gas, box_sides, detections
 from ..inputs.particle_types import GAS
 from ..parallel.ranks import share
+from ..progress import doing
 from ..settings import GAS_SHOCKS, HOST_SHOCKS, InputSettings, Settings, UnitSettings
 from ..tables import joined_rows
 from . import names
@@ -102,6 +103,7 @@ class Snapshot:
         """Whether it has the fields that our own shock finder needs."""
         return not any(lacks_for_finder(part) for part in self.parts if part.header.count(GAS))
 
+    @doing("reading")
     def read(self, rank: int = 0, ranks: int = 1) -> Gas:
         """Read one of `ranks` equal shares of the gas, in Gadget's conventions, with its units.
 
@@ -113,9 +115,11 @@ class Snapshot:
         fields = self._host_fields()
         if self.has_whole_gas:
             fields += [*WHOLE, *(each for each in WHOLE_OPTIONAL if self.has(GAS, each))]
+            fields += [each for each in BY_MODEL if self._has_usable(each)]
         parts = list(self._gas_chunks(fields, rank, ranks, self.count() or 1))
         return self._with_units(Gas.join(parts or [Gas.empty(fields)]))
 
+    @doing("reading")
     def read_detections(self, rank: int = 0, ranks: int = 1) -> Gas:
         """Read the same share, and keep only the particles that the host's finder calls shocked."""
         with about(self.path):
@@ -124,6 +128,14 @@ class Snapshot:
             chunks = self._gas_chunks(self._host_fields(), rank, ranks, CHUNK)
             parts = [detections(each, self.box)[1] for each in chunks]
             return self._with_units(Gas.join(parts or [detections(Gas.join([]), self.box)[1]]))
+
+    def _has_usable(self, field: str) -> bool:
+        """Other codes give some names of a model's fields to other things, such as a vector."""
+        try:
+            self.require(GAS, [field])
+        except VirgoError:
+            return False
+        return True
 
     def _with_units(self, gas: Gas) -> Gas:
         return replace(gas, units=UnitSettings().updated(self.facts))
@@ -215,7 +227,8 @@ def open_snapshot(path: AnyPath, settings: Settings | None = None) -> Snapshot:
                 missing += f" for a host's shocks, and {others} to find them in its gas"
             if missing:
                 raise VirgoError(f"lacks {missing}")
-            part.read(GAS, [name for name in FIELDS if not part.lacks(GAS, [name])], 0, 0)
+            used = (name for name in FIELDS if name not in BY_MODEL)
+            part.read(GAS, [name for name in used if not part.lacks(GAS, [name])], 0, 0)
     snapshot.require(GAS, list(settings.input.names))
     return snapshot
 
@@ -252,6 +265,14 @@ def open_files(path: AnyPath, settings: Settings | None = None) -> Snapshot:
                     f"its header says {total}"
                 )
     return snapshot
+
+
+def is_hdf5(path: str) -> bool:
+    """Whether a path is that of an HDF5 file."""
+    if not Path(path).is_file():
+        return False
+    with about(path), Path(path).open("rb") as file:
+        return file.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
 
 
 def _open_part(path: str, settings: InputSettings) -> Part:

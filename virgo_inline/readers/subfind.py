@@ -3,24 +3,31 @@
 OpenGadget3 writes that list into the catalogue. For Gadget-4 it is the snapshot, type by type.
 """
 
+import logging
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import VirgoError, about
-from ..halos.memberships import SUBHALO_IDS, Memberships, codes, halo_table
+from ..halos.memberships import SUBHALO_IDS, Memberships, by_type, halo_table
 from ..inputs.gas import unsigned
-from ..inputs.particle_types import GAS
-from ..parallel.ranks import Ranks, share
+from ..inputs.particle_types import DARK_MATTER, GAS
+from ..parallel.ranks import Ranks
 from ..settings import HaloSettings
+from ..store.halo_schemas import PROPERTIES
 from . import names
 from .binary import GROUPS, MEMBERS, SUBHALOS, BinaryPart
+from .member_lists import MemberList, listed_members
 from .snapshot import Snapshot, open_files
 
 LEVELS = {GROUPS: "group", SUBHALOS: "subhalo"}
 NOT_SNAPSHOTS = ("fof_", "subhalo_", "groups_", "sub_")
+
+log = logging.getLogger("virgo_inline")
 
 
 @dataclass(frozen=True)
@@ -33,32 +40,38 @@ class SubfindCatalogue(Snapshot):
         """This rank's share of the members. Collective."""
         with about(self.path):
             halos, starts, ends, most_bound = ranks.from_first(lambda: self._lay_out(settings))
-            source, field = (self.snapshot, "id") if self.snapshot else (self, "member")
-            particles, parts = [np.empty(0, np.uint64)], [np.empty(0, np.int32)]
-            for column, (first, last) in enumerate(zip(starts.T, ends.T, strict=True)):
-                kind, listed = column if self.snapshot else MEMBERS, int(last.max(initial=0))
-                if listed > source.count(kind):
-                    raise VirgoError(
-                        f"lists {listed} members, but {source.path} has {source.count(kind)}"
-                    )
-                if not listed:
-                    continue  # so that a type which is in no halo need have no IDs
-                source.require(kind, [field])
-                own = share(listed, ranks.rank, ranks.size)
-                first, last = (each.clip(own.start, own.stop) - own.start for each in (first, last))
-                halo = np.repeat(np.arange(len(halos)), last - first)
-                rows = np.arange(len(halo)) + (last - np.cumsum(last - first))[halo]
-                particles.append(unsigned(source.column(kind, field, own))[rows])
-                parts.append(codes(halo, kind == GAS or not self.snapshot))
-            particle, code = np.concatenate(particles), np.concatenate(parts)
+            source = self.snapshot or self
+            found = listed_members(halos, self._lists(halos, starts, ends), ranks)
+            particle, code = found.particle, found.code
             if most_bound is not None:
                 is_subhalo = halos["level"] == 1
                 met = np.count_nonzero((particle == most_bound[code >> 1]) & is_subhalo[code >> 1])
-                if ranks.offset(int(met))[1] < is_subhalo.sum():
+                if ranks.total(int(met)) < is_subhalo.sum():
                     raise VirgoError(
                         f"does not match {source.path}, whose particles are in another order"
                     )
-        return Memberships(halos, particle, code).shared_out(ranks)
+        return found.shared_out(ranks)
+
+    @property
+    def facts(self) -> dict[str, float]:
+        """The units and the cosmology. Older catalogues of AREPO leave some to the snapshot."""
+        return (self.snapshot.facts if self.snapshot else {}) | self.header.facts
+
+    def _lists(
+        self, halos: np.ndarray, starts: np.ndarray, ends: np.ndarray
+    ) -> Iterator[MemberList]:
+        source, field = (self.snapshot, "id") if self.snapshot else (self, "member")
+        for column, (first, last) in enumerate(zip(starts.T, ends.T, strict=True)):
+            kind, listed = column if self.snapshot else MEMBERS, int(last.max(initial=0))
+            if listed > source.count(kind):
+                raise VirgoError(
+                    f"lists {listed} members, but {source.path} has {source.count(kind)}"
+                )
+            if listed:  # a type which is in no halo need have no IDs
+                source.require(kind, [field])
+                is_by_binding = (halos["level"] == 1) & (kind == DARK_MATTER or not self.snapshot)
+                read = partial(source.column, kind, field)
+                yield MemberList(read, first, last, kind == GAS or not self.snapshot, is_by_binding)
 
     def _lay_out(
         self, settings: HaloSettings
@@ -96,11 +109,26 @@ class SubfindCatalogue(Snapshot):
         return lengths if lengths.ndim == 2 else lengths[:, None]
 
     def _halos(self, level: int) -> np.ndarray:
-        fields = {name: f"{LEVELS[level]}_{name}" for name in ("mass", "position", "virial_mass")}
-        known = {
-            name: self.column(level, each) for name, each in fields.items() if self.has(level, each)
-        }
-        return halo_table(np.arange(self.count(level)), level=level, **known)
+        halos = halo_table(np.arange(self.count(level)), level=level)
+        for name in ("mass", "position", "masses", *PROPERTIES):
+            if not (len(halos) and self.has(level, field := f"{LEVELS[level]}_{name}")):
+                continue
+            try:
+                values = self.column(level, field)
+            except VirgoError as error:
+                if name in ("mass", "position"):
+                    raise
+                log.warning("%s; it is left out", error)  # builds differ, and trees do not need it
+                continue
+            for column, each in (by_type(values) if name == "masses" else {name: values}).items():
+                halos[column] = each
+        scale = (self.time or 1) if self.facts.get("comoving") else 1
+        if level == GROUPS:
+            halos["velocity"] /= scale  # a group's is the peculiar one times the scale factor
+        elif not getattr(self.parts[0], "is_arepos", False):
+            for name in ("vmax_radius", "half_mass_radius"):  # Gadget's are physical
+                halos[name] /= scale
+        return halos
 
 
 def open_subfind(files: Snapshot) -> SubfindCatalogue:

@@ -1,30 +1,35 @@
 """A run folder's merger trees as two tables: all haloes, and the rules between pairs of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..errors import AnyPath, VirgoError
-from ..halos.links import best_of_each
+from ..settings import UnitSettings
 from ..store.folder import HALOS, Output, required_outputs
-from ..store.schemas import MAIN, NONE
-from ..tables import extended, table
+from ..tables import table
+from .branches import chain_ends, mergers_of, splits_of
+from .lineage import POINTERS, Lineage
+from .tree_quality import tree_quality
 
 
 @dataclass(frozen=True)
 class Forest:
     """The trees of a run. Haloes point to each other by their rows in `halos`; -1 is none.
 
-    Masses and positions are in the units of the halo finder.
+    Columns with a unit in their name are physical, and the others are in the units of the halo
+    finder. docs/merger-trees.md explains each.
 
     Attributes
     ----------
-    halos : `output`, `time`, `id`, `level`, `particles`, `mass`, `position`, `host`,
-        `host_confidence`, `descendant` and `main_progenitor`, in order of output and ID
+    halos : `output`, `time`, `id`, `level`, `particles`, `mass`, `position`, the pointers `host`,
+        `descendant`, `main_progenitor` and `peak`, and all else that is known of each halo, in
+        order of output and ID
     rules : `earlier` and `later` halo, `shared`, `support`, `confidence` (from earlier to later),
-        `reverse_confidence`, `lift`, `merit`, and whether the rule `is_link` and `is_main`
-    outputs : `number`, `time` and `transactions`
+        `reverse_confidence`, `lift`, `merit`, `core_share`, and whether it `is_link` and `is_main`
+    outputs : `number`, `time` and `transactions`; `redshift` and `age_gyr` where they are known
 
     Examples
     --------
@@ -45,64 +50,65 @@ class Forest:
         return Forest.of(required_outputs(run, HALOS))
 
     @staticmethod
-    def of(stored: list[Output]) -> "Forest":
-        """The trees of a run's first outputs."""
-        records = [output.record() for output in stored]
-        outputs = table(
-            number=np.array([output.number for output in stored]),
-            time=np.array([record["time"] for record in records], np.float64),
-            transactions=np.array([record["transactions"] for record in records]),
+    def of(stored: list[Output], units: UnitSettings | None = None) -> "Forest":
+        """The trees of a run's first outputs, in their own units unless others are given."""
+        lineage = Lineage(stored, units)
+        halos = np.empty(lineage.first[-1], table(**lineage.halos(0)).dtype)
+        rules = []
+        for place in lineage.places():
+            halos[lineage.rows(place)] = table(**lineage.halos(place))
+            rules.append(lineage.rules(place))
+        return Forest(halos, np.concatenate(rules), lineage.outputs)
+
+    @staticmethod
+    def around(lineage: Lineage, rows: Sequence[int] | np.ndarray) -> "Forest":
+        """Just the trees that some of a lineage's haloes are in. Hosts outside them are none."""
+        trees, kept, halos, rules = lineage.nodes["tree"], [], [], []
+        wanted = trees[np.array(rows, np.int64)]
+        for place in lineage.places():
+            own, every = (
+                np.flatnonzero(np.isin(trees[lineage.rows(place)], wanted)),
+                lineage.rules(place),
+            )
+            kept.append(lineage.first[place] + own)
+            halos.append(table(**{name: each[own] for name, each in lineage.halos(place).items()}))
+            rules.append(
+                every[np.isin(trees[every["earlier"]], wanted) & np.isin(every["later"], kept[-1])]
+            )
+        forest, former = (
+            Forest(np.concatenate(halos), np.concatenate(rules), lineage.outputs),
+            np.concatenate(kept),
         )
-        (halos, own), (rules, end) = (
-            _joined([output.table(name) for output in stored]) for name in ("halos", "rules")
-        )
-        first = np.searchsorted(own, np.arange(len(stored)))
-        earlier = (
-            first[np.searchsorted(outputs["number"], rules["earlier_output"])] + rules["earlier"]
-        )
-        later, shared, total = (
-            first[end] + rules["later"],
-            rules["shared"],
-            outputs["transactions"][end],
-        )
-        # A bridge to a later output takes the place of a link into the host that hid the halo.
-        links = np.flatnonzero(rules["link"] != NONE)
-        links = links[best_of_each(earlier[links], -end[links])]
-        is_link, is_main = np.isin(np.arange(len(rules)), links), rules["link"] == MAIN
-        descendant, main_progenitor = np.full((2, len(halos)), -1)
-        descendant[earlier[links]], main_progenitor[later[is_main]] = later[links], earlier[is_main]
-        size = halos["particles"]
-        return Forest(
-            extended(
-                halos,
-                output=outputs["number"][own],
-                time=outputs["time"][own],
-                host=np.where(halos["host"] < 0, -1, first[own] + halos["host"]),
-                descendant=descendant,
-                main_progenitor=main_progenitor,
-            ),
-            table(
-                earlier=earlier,
-                later=later,
-                shared=shared,
-                support=shared / total,
-                confidence=shared / size[earlier],
-                reverse_confidence=shared / size[later],
-                lift=shared / size[earlier] * total / size[later],
-                merit=rules["merit"],
-                is_link=is_link,
-                is_main=is_main,
-            )[np.lexsort((earlier, -rules["merit"], ~is_main, later))],
-            outputs,
-        )
+        for pointers in (
+            *(forest.halos[name] for name in POINTERS),
+            forest.rules["earlier"],
+            forest.rules["later"],
+        ):
+            pointers[:] = np.where(np.isin(pointers, former), np.searchsorted(former, pointers), -1)
+        return forest
+
+    @staticmethod
+    def of_largest(lineage: Lineage, count: int) -> "Forest":
+        """Just the trees of the largest haloes without a host, in the last output that has any."""
+        first = lineage.first[lineage.first < lineage.first[-1]].max(initial=0)
+        return Forest.around(lineage, first + largest(lineage.nodes[first:], count))
+
+    @staticmethod
+    def outline(stored: list[Output], scale: float = 1) -> "Forest":
+        """All haloes, in a temporary file and without their properties; of the rules, the mergers.
+
+        Positions are multiplied by `scale`.
+        """
+        lineage, rules = Lineage(stored), []
+        for place in lineage.places():
+            lineage.nodes["position"][lineage.rows(place)] *= scale
+            every = lineage.rules(place)
+            rules.append(every[every["is_link"] & ~every["is_main"]])
+        return Forest(lineage.nodes, np.concatenate(rules), lineage.outputs)
 
     def row(self, output: int, halo: int | None = None) -> int:
         """Where a halo is in `halos`; by default, the output's largest."""
-        rows = np.flatnonzero(self.halos["output"] == output)
-        rows = rows if halo is None else rows[self.halos["id"][rows] == halo]
-        if not len(rows):
-            raise VirgoError(f"output {output} has no halo {'at all' if halo is None else halo}")
-        return int(rows[self.halos["particles"][rows].argmax()])
+        return find_halo(self.halos, np.flatnonzero(self.halos["output"] == output), output, halo)
 
     def progenitors(self, row: int) -> np.ndarray:
         """The links that end in a halo: the main one, then the others by merit."""
@@ -123,32 +129,37 @@ class Forest:
 
     def follow(self, pointer: np.ndarray) -> np.ndarray:
         """Where each halo's chain of pointers ends: its tree's root, say, or its outermost host."""
-        end = np.where(pointer < 0, np.arange(len(pointer)), pointer)
-        while (end[end] != end).any():
-            end = end[end]
-        return end
+        return chain_ends(pointer)
 
     def mergers(self) -> np.ndarray:
-        """Each progenitor but the main ones: `halo`, `main`, `minor`, and `mass_ratio` up to 1."""
-        links = self.rules[self.rules["is_link"] & ~self.rules["is_main"]]
-        main, minor = self.halos["main_progenitor"][links["later"]], links["earlier"]
-        ratio = self.halos["mass"][minor] / np.maximum(self.halos["mass"][main], 1e-300)
-        ratio = np.where(
-            ratio > 0, ratio, self.halos["particles"][minor] / self.halos["particles"][main]
-        )
-        return table(
-            halo=links["later"], main=main, minor=minor, mass_ratio=np.minimum(ratio, 1 / ratio)
-        )
+        """Each progenitor but the main ones: `halo`, `main`, `minor`, and the merger's time.
+
+        `mass_ratio`, up to 1, is that of `minor_at_peak` and `main_at_peak`: the two branches when
+        the minor one had its peak mass. From 1/4 on, the merger `is_major`.
+        """
+        return mergers_of(self.halos, self.rules, self.outputs)
 
     def splits(self) -> np.ndarray:
         """The rules by which a halo is mostly made of an earlier one that went on elsewhere."""
-        rules, inherited = self.rules, np.zeros(len(self.halos))
-        inherited[rules["later"][rules["is_main"]]] = rules["shared"][rules["is_main"]]
-        apart = self.halos["descendant"][rules["earlier"]] != rules["later"]
-        rules = rules[apart & (rules["reverse_confidence"] >= 0.5)]
-        return rules[2 * inherited[rules["later"]] < rules["shared"]]
+        return splits_of(self.halos, self.rules)
+
+    def quality(self) -> np.ndarray:
+        """How steady the main branches are: the table of `tree_quality.csv`."""
+        first = np.append(
+            np.searchsorted(self.halos["output"], self.outputs["number"]), len(self.halos)
+        )
+        return tree_quality(self.halos, self.outputs, first, reversed(range(len(self.outputs))))
 
 
-def _joined(parts: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """All rows, and the part that each is from."""
-    return np.concatenate(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+def find_halo(halos: np.ndarray, rows: np.ndarray, output: int, halo: int | None) -> int:
+    """Among the `rows` of an output, that of a halo; by default, of the largest."""
+    rows = rows if halo is None else rows[halos["id"][rows] == halo]
+    if not len(rows):
+        raise VirgoError(f"output {output} has no halo {'at all' if halo is None else halo}")
+    return int(rows[halos["particles"][rows].argmax()])
+
+
+def largest(halos: np.ndarray, count: int) -> np.ndarray:
+    """The rows of the largest of some haloes that have no host."""
+    rows = np.flatnonzero(halos["host"] < 0)
+    return rows[np.argsort(-halos["particles"][rows], kind="stable")[:count]]

@@ -12,9 +12,12 @@ from ..geometry.hashing import hash_values
 from ..halos.histories import sort_pairs
 from ..parallel.ranks import Ranks
 from ..parallel.route import Route
+from ..progress import doing
 from ..rules.fp_growth import TooManyError
 from ..rules.mining import Rule, Thresholds, mine_rules
 from ..store.folder import HALOS, Output, required_outputs
+
+BINS = 40
 
 
 class Halo(NamedTuple):
@@ -38,12 +41,13 @@ class Bin(NamedTuple):
         return f"{self.output}:{self.low:.6g}..{self.high:.6g}"
 
 
+@doing("mining rules")
 def mine_histories(
     run: AnyPath,
     numbers: Sequence[int] | None,
     thresholds: Thresholds,
     by: str | None = None,
-    bins: int = 40,
+    bins: int = BINS,
     ranks: Ranks | None = None,
 ) -> list[Rule]:
     """The rules among the haloes of some outputs, or of all, on rank 0. Collective.
@@ -60,7 +64,9 @@ def mine_histories(
             for output, known in zip(outputs, item_of, strict=True)
         ]
     )
-    route = Route(ranks, (hash_values(particle) % np.uint64(ranks.size)).view(np.int64))
+    route = Route(
+        ranks, (hash_values(particle) % np.uint64(ranks.size)).view(np.int64), to_all=True
+    )
     histories = _distinct(*sort_pairs(route.send(particle), route.send(item)))
     flat, lengths, weights = map(ranks.gather, histories)
     _require_few_enough(flat, lengths, weights, thresholds)
@@ -105,20 +111,26 @@ def _items(
     """All items, and for each output each halo's item."""
     values = [output.table("halos")[by or "id"] for output in outputs]
     items, item_of = list[Halo | Bin](), []
+    numbers = [np.arange(len(own)) for own in values]
     if by:
-        everything = np.concatenate(values)
-        if bins < 1 or not (everything > 0).all():
+        if bins < 1 or not all((own > 0).all() for own in values):
             raise VirgoError(f"bins by {by} need a count of 1 or more, and every halo's {by}")
-        low, high = (everything.min(), everything.max()) if len(everything) else (1, 1)
-        edges = np.geomspace(low, high * (1 + 1e-9), bins + 1)
-    for output, own in zip(outputs, values, strict=True):
-        places = np.searchsorted(edges[1:-1], own, "right") if by else np.arange(len(own))
+        edges, numbers = binned(values, bins)
+    for output, own, places in zip(outputs, values, numbers, strict=True):
         item_of.append((len(items) + places).astype(np.int32))
         if by:
             items += [Bin(output.number, *ends) for ends in pairwise(edges.tolist())]
         else:
             items += [Halo(output.number, name) for name in own.tolist()]
     return items, item_of
+
+
+def binned(values: list[np.ndarray], bins: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The edges of logarithmic bins that span some arrays, and each value's bin."""
+    everything = np.concatenate(values)
+    low, high = (everything.min(), everything.max()) if len(everything) else (1, 1)
+    edges = np.geomspace(low, high * (1 + 1e-9), bins + 1)
+    return edges, [np.searchsorted(edges[1:-1], own, "right") for own in values]
 
 
 def _distinct(particle: np.ndarray, item: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..constants import CRITICAL_DENSITY, KILOPARSEC
-from ..settings import UnitSettings
+from ..physics.frame import Frame
+from ..settings import Settings, UnitSettings
+from .cosmic_time import cosmic_times
 
 # A unit's name in a column; its powers of length, mass and speed; and its size in cgs.
 KPC, KPC2 = ("kpc", (1, 0, 0), KILOPARSEC), ("kpc2", (2, 0, 0), KILOPARSEC**2)
@@ -13,8 +15,9 @@ KM_S, G_CM3, ERG_S = ("km_s", (0, 0, 1), 1e5), ("g_cm3", (-3, 1, 0), 1), ("erg_s
 UNIT_OF = {
     "area": KPC2,
     **dict.fromkeys(["extent", "thickness", "curvature_radius", "host_distance", "radius"], KPC),
+    "position": KPC,
     "shock_speed": KM_S,
-    "upstream_density": G_CM3,
+    **dict.fromkeys(["upstream_density", "downstream_density"], G_CM3),
     **dict.fromkeys(["kinetic_power", "dissipated_power", "proton_power", "electron_power"], ERG_S),
 }
 UNIT_OF |= {f"unresolved_{name}": unit for name, unit in UNIT_OF.items() if unit in (KPC2, ERG_S)}
@@ -22,7 +25,7 @@ BOTH_FIELDS = "the gas's shock speed and upstream density"
 # These are given in physical units or not at all, since in comoving ones they mislead.
 FIELDS_OF = {
     "shock_speed": "the gas's shock speed",
-    "upstream_density": "the gas's upstream density",
+    **dict.fromkeys(["upstream_density", "downstream_density"], "the gas's upstream density"),
 }
 FIELDS_OF |= {name: BOTH_FIELDS for name, unit in UNIT_OF.items() if unit is ERG_S}
 
@@ -60,9 +63,46 @@ def physical_columns(
             left_out[f"{name}_{ending}"] = ", ".join(lacks)
             continue
         for base, power in zip(bases.values(), powers, strict=True):
-            values = values * np.float64(base) ** power
+            values = (values.T * np.float64(base) ** power).T
         result[f"{name}_{ending}"] = values / size
     return result
+
+
+def kiloparsecs(time: Any, units: UnitSettings, has_times: bool) -> np.ndarray:
+    """The physical kpc in the input's unit of length, at some times; NaN where not known."""
+    time = np.atleast_1d(time)
+    columns = physical_columns({"time": time, "radius": np.ones(len(time))}, units, has_times, {})
+    return columns.get("radius_kpc", np.full(len(time), np.nan))
+
+
+def densities(time: float, units: UnitSettings, has_times: bool) -> tuple[str, float]:
+    """The best unit of density that is known at a time, and how many of it the input's is."""
+    columns = {"time": np.array([time]), "upstream_density": np.ones(1)}
+    factor = physical_columns(columns, units, has_times, {}).get("upstream_density_g_cm3")
+    return ("input units", 1.0) if factor is None else ("g cm⁻³", float(factor[0]))
+
+
+def times_of(time: np.ndarray, units: UnitSettings, has_times: bool) -> dict[str, np.ndarray]:
+    """The columns `redshift` and `age_gyr`, as far as they are known."""
+    return cosmic_times(time, units) if has_times else {}
+
+
+def motion_columns(
+    fronts: dict[str, np.ndarray], units: UnitSettings, has_times: bool
+) -> dict[str, np.ndarray]:
+    """The fronts' places in kpc, and their peculiar speeds through the box in km/s, if known."""
+    if "extent_kpc" not in fronts:
+        return {}
+    time, length = fronts["time"], kiloparsecs(fronts["time"], units, has_times)
+    columns = {"centre_kpc": fronts["centre"] * length[:, None]}
+    columns["smoothing_length_kpc"] = fronts["smoothing_length"] * length
+    if has_times and units.velocity_in_cm_per_s and (units.omega_matter or not units.comoving):
+        rate = np.ones(len(time))
+        if units.comoving:  # its speeds are per scale factor
+            times, rows = np.unique(time, return_inverse=True)
+            rate = np.array([a * Frame.of(Settings(), units, a).expansion for a in times])[rows]
+        columns["speed_km_s"] = fronts["speed"] * rate * units.velocity_in_cm_per_s / KM_S[2]
+    return columns
 
 
 def mean_density(units: UnitSettings) -> float:

@@ -2,66 +2,85 @@
 
 import numpy as np
 
-from ..errors import AnyPath
-from ..rules.mining import Thresholds
+from ..halos.histories import Histories, arrange, nesting_of, shared_pairs
+from ..parallel.ranks import Ranks
+from ..store.folder import Output
 from ..tables import table
-from .forest import Forest
-from .long_rules import mine_histories
+from .branches import clocks, sizes_of
+from .lineage import Lineage
+from .long_rules import BINS, binned
 
 CONFIDENCE_BINS = 20
 
 
-def confidence_histograms(forest: Forest) -> np.ndarray:
-    """How many rules from each output to the next have each confidence: the paper's figure 3."""
-    numbers, rules = forest.outputs["number"], forest.rules
-    start, end = (
-        np.searchsorted(numbers, forest.halos["output"][rules[side]])
-        for side in ("earlier", "later")
-    )
-    slot = np.minimum(rules["confidence"] * CONFIDENCE_BINS + 1e-9, CONFIDENCE_BINS - 1).astype(int)
-    cells = (len(numbers) - 1) * CONFIDENCE_BINS
-    counts = np.bincount((start * CONFIDENCE_BINS + slot)[end == start + 1], minlength=cells)
-    start, slot = np.divmod(np.arange(cells), CONFIDENCE_BINS)
+def confidence_histogram(lineage: Lineage, place: int, rules: np.ndarray) -> np.ndarray:
+    """How many of an output's rules from the one before have each confidence: figure 3."""
+    confidence = rules["confidence"][rules["earlier"] >= lineage.first[place - 1]]
+    slots = np.minimum(confidence * CONFIDENCE_BINS + 1e-9, CONFIDENCE_BINS - 1).astype(int)
+    slot, numbers = np.arange(CONFIDENCE_BINS), lineage.outputs["number"]
     return table(
-        earlier_output=numbers[start],
-        output=numbers[start + 1],
+        earlier_output=np.full(CONFIDENCE_BINS, numbers[place - 1]),
+        output=np.full(CONFIDENCE_BINS, numbers[place]),
         low=slot / CONFIDENCE_BINS,
         high=(slot + 1) / CONFIDENCE_BINS,
-        rules=counts,
+        rules=np.bincount(slots, minlength=CONFIDENCE_BINS),
+    )[: None if place else 0]
+
+
+def accretion_histories(
+    lineage: Lineage, place: int, halos: dict[str, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """An output's haloes on the main branches of the last one's, and which those are: figure 4."""
+    final = lineage.nodes["final"][lineage.rows(place)]
+    rows = np.flatnonzero(final >= 0)
+    more = [*clocks(lineage.outputs)[1:], *{"mass_msun"} & set(halos)]
+    return final[rows] - lineage.first[-2], table(
+        final_halo=lineage.nodes["id"][final[rows]],
+        **{name: halos[name][rows] for name in ("output", "time")},
+        halo=halos["id"][rows],
+        **{name: halos[name][rows] for name in ("particles", "mass")},
+        share_of_final=np.divide(
+            *sizes_of(lineage.nodes, lineage.first[place] + rows, final[rows])
+        ),
+        **{name: halos[name][rows] for name in more},
     )
 
 
-def accretion_histories(forest: Forest) -> np.ndarray:
-    """The main branch of each halo of the last output: the paper's figure 4."""
-    halos, heir = forest.halos, np.full(len(forest.halos), -1)
-    has_main = np.flatnonzero(halos["main_progenitor"] >= 0)
-    heir[halos["main_progenitor"][has_main]] = has_main
-    final = forest.follow(heir)
-    rows = np.flatnonzero(halos["output"][final] == forest.outputs["number"][-1])
-    rows = rows[np.lexsort((-rows, final[rows]))]
-    branch, final = halos[rows], halos[final[rows]]
-    by_mass = branch["mass"] / np.maximum(final["mass"], 1e-300)
+def binned_rules(lineage: Lineage) -> np.ndarray:
+    """From the sizes of the first haloes to those of the last: figure 5.
+
+    These are the rules of two items that `mine_histories` gives by particles, counted directly.
+    """
+    filled = np.flatnonzero(np.diff(lineage.first))
+    ends = [lineage.stored[place] for place in filled[[0, -1]]] if len(filled) > 1 else []
+    pairs, shared, total = np.empty((0, 2), int), np.empty(0, int), 1
+    edges, counts = np.empty(0), np.empty((2, 0))
+    if ends:
+        edges, bins = binned([output.table("halos")["particles"].clip(1) for output in ends], BINS)
+        both = [_in_bins(output, own) for output, own in zip(ends, bins, strict=True)]
+        pairs, shared, in_both = shared_pairs(both[0], both[1])
+        order, total = (
+            np.lexsort(pairs.T[::-1]),
+            sum(nesting_of(each)[0] for each in both) - in_both,
+        )
+        pairs, shared = pairs[order], shared[order]
+        counts = np.array([np.bincount(each.code, minlength=2 * BINS)[::2] for each in both])
+    (start, end), numbers = pairs.T, [output.number for output in ends] or [0, 0]
     return table(
-        final_halo=final["id"],
-        output=branch["output"],
-        time=branch["time"],
-        halo=branch["id"],
-        particles=branch["particles"],
-        mass=branch["mass"],
-        share_of_final=np.where(by_mass > 0, by_mass, branch["particles"] / final["particles"]),
+        earlier_output=np.full(len(pairs), numbers[0]),
+        earlier_low=edges[start],
+        earlier_high=edges[start + 1],
+        output=np.full(len(pairs), numbers[1]),
+        low=edges[end],
+        high=edges[end + 1],
+        shared=shared,
+        support=shared / total,
+        confidence=shared / counts[0, start],
+        lift=shared / counts[0, start] * total / counts[1, end],
     )
 
 
-def binned_rules(run: AnyPath, forest: Forest) -> np.ndarray:
-    """From the sizes of the first haloes to those of the last: the paper's figure 5."""
-    ends = forest.halos["output"][[0, -1]].tolist() if len(forest.halos) else None
-    rules = mine_histories(run, ends, Thresholds(min_confidence=0, max_length=2), "particles")
-    rows = [
-        (*start, *end, *rule[2:])
-        for rule in rules
-        for start in rule.antecedent
-        for end in rule.consequent
-        if start.output < end.output
-    ]
-    names = "earlier_output,earlier_low,earlier_high,output,low,high,shared,support,confidence,lift"
-    return np.array(rows, list(zip(names.split(","), "lddlddlddd", strict=True)))
+def _in_bins(output: Output, bins: np.ndarray) -> Histories:
+    """An output's memberships, with bins in place of haloes."""
+    code = np.repeat(2 * bins, 2).astype(np.int32)[output.table("member_codes")]
+    return arrange(output.table("members"), code, Ranks())

@@ -4,23 +4,23 @@ Arrays are dropped as soon as they are done with, to stay under 150 bytes for ea
 """
 
 from dataclasses import replace
-from functools import cache
-from typing import NamedTuple
+from functools import cache, partial
 
 import numpy as np
 
 from ..errors import VirgoError
 from ..geometry.spheres import points_of
-from ..geometry.tree import Tree, build_tree
 from ..geometry.vectors import dots, shortest, unit_vectors
-from ..inputs.gas import Detections, Gas, tie_breakers, unsigned, whole_gas, wrapped_positions
+from ..inputs.gas import Detections, Gas, tie_breakers, unsigned, whole_gas
+from ..parallel import ghosts
 from ..parallel.domains import Domains
-from ..parallel.ghosts import Border, Ghosts
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
 from ..physics.frame import Frame
 from ..physics.jumps import velocity_jump
-from .flow import DOWNSTREAM, UPSTREAM, Flow, Fluid, measure_flow
+from ..progress import doing
+from .domain import Domain, flow_radius, make_domain, support_radius
+from .flow import Flow, Fluid, measure_flow
 from .jump import Crossing, measure_jump
 from .spread import LEAST_WEIGHT, VALUE_GRID, spread
 from .thresholds import (
@@ -29,82 +29,31 @@ from .thresholds import (
     FEWEST_FULL,
     FLOW_NEIGHBOURS,
     FULL,
-    KERNEL_NEIGHBOURS,
     LONELY,
     MOST_LONELY,
-    SCATTERED,
     WEAKEST_COMPRESSION,
 )
 from .walk import FAILED, Paths, walk
-
-TINY = 1e-30  # an internal energy of 0 has no logarithm
 
 
 class ThinnedGasError(VirgoError):
     """Particles have been left out of the gas, so that it has no neighbours to measure."""
 
 
-class Domain(NamedTuple):
-    """A rank's gas in the order of its tree, which keeps neighbours together in memory."""
-
-    gas: Gas  # in its own order, and in the host's own memory if it has not been moved
-    order: np.ndarray
-    ghosts: Ghosts
-    tree: Tree  # of the particles and their ghosts
-    radius: np.ndarray  # likewise, of the sphere that holds NEIGHBOURS particles' volume
-
-    def column(self, name: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """A field of the rank's own particles, as float32."""
-        return self.gas.columns[name].take(self.order[rows], 0).astype(np.float32, copy=False)
-
-
+@doing("finding shocks")
 def find_shocks(
     gas: Gas, frame: Frame, box: np.ndarray, ranks: Ranks
 ) -> tuple[np.ndarray, Detections]:
     """The rows of this rank's shocked particles, and those as `Detections`. Collective."""
     ranks.fill_cache(warm_up)
     rows, gas = whole_gas(gas, ranks)
-    domain = _domain(gas, box, ranks, may_move=True)
-    if domain is not None:
-        found, shocked = _find(domain, frame, box, ranks)
-    else:
-        route = Domains(position := wrapped_positions(gas, box), ranks).route(position)
-        del position
+    domain, route = make_domain(gas, flow_radius, box, ranks)
+    found, shocked = _find(domain, frame, box, ranks)
+    if route:
         numbering = Numbering(ranks, len(gas))
-        domain = _domain(_in_common_types(gas).apply(route.send), box, ranks, may_move=False)
-        assert domain
-        found, shocked = _find(domain, frame, box, ranks)
         route, found = numbering.locate(route.send(numbering.own)[found])
         shocked = shocked.apply(route.send)
     return found if rows is None else rows[found], shocked
-
-
-def _in_common_types(gas: Gas) -> Gas:
-    """Ranks exchange bytes, and the host's types need not be the same on all of them."""
-    exact = {"id": unsigned(gas.id), "position": gas.position.astype(np.float64)}
-    others = {name: values for name, values in gas.columns.items() if name not in exact}
-    return Gas.of(exact | {name: each.astype("f4", copy=False) for name, each in others.items()})
-
-
-def _domain(gas: Gas, box: np.ndarray, ranks: Ranks, may_move: bool) -> Domain | None:
-    """None if the ranks' gas is so mixed, as in a snapshot's order, that it should move first."""
-    position = wrapped_positions(gas, box)
-    tree = build_tree(position, box)
-    order, position = tree.rows.astype(np.int32), position.take(tree.rows, 0)
-    tree = tree._replace(rows=np.arange(len(order)), keys=tree.keys[:0].copy())
-    volume = (gas.mass.astype("f4") / gas.density.astype("f4").astype("f8")).take(order)
-    radius = np.cbrt(FLOW_NEIGHBOURS / (4 / 3 * np.pi) * volume).astype(np.float32)
-    border = Border(tree, radius, ranks)
-    borders, leaves = ranks.reduce([len(border.ranks), len(tree.leaves)])
-    if may_move and borders > SCATTERED * leaves:
-        return None
-    ghosts = Ghosts(tree, border, ranks)
-    position, radius = ghosts.extend(position), ghosts.extend(radius)
-    if len(position) > len(order):
-        del tree
-        tree = build_tree(position, box)
-        tree = tree._replace(keys=tree.keys[:0].copy())
-    return Domain(gas, order, ghosts, tree, radius)
 
 
 def _find(
@@ -128,21 +77,13 @@ def _find(
     return domain.order[rows], _detections(domain, rows, means, compression[rows], frame)
 
 
-def _energy(domain: Domain, frame: Frame) -> np.ndarray:
-    return np.maximum(domain.column("internal_energy"), max(frame.energy_floor, TINY))
-
-
-def _velocity(domain: Domain, frame: Frame) -> np.ndarray:
-    return domain.column("velocity") * np.float32(frame.scale_factor**0.5)
-
-
 def _flow(domain: Domain, frame: Frame, ranks: Ranks) -> Flow:
     """The flow, in which star-forming gas has a compression of NaN."""
     gas, extend = domain.gas, domain.ghosts.extend
     fluid = Fluid(
         extend(tie_breakers(gas.id, gas.position).take(domain.order)),
-        extend(_velocity(domain, frame)),
-        extend(np.log(domain.column("density")) + np.log(_energy(domain, frame))),
+        extend(domain.velocity(frame)),
+        extend(np.log(domain.column("density")) + np.log(domain.energy(frame))),
         domain.radius,
     )
     flow = measure_flow(domain.tree, fluid, len(gas), frame.expansion)
@@ -166,39 +107,37 @@ def _require_whole(filling: np.ndarray, ranks: Ranks) -> None:
 
 def _smoothing_length(domain: Domain, rows: np.ndarray | slice) -> np.ndarray:
     radius = domain.radius[: len(domain.order)][rows]
-    low, high = (radius * (count / FLOW_NEIGHBOURS) ** (1 / 3) for count in KERNEL_NEIGHBOURS)
-    return domain.column("smoothing_length", rows).clip(low, high)
+    return support_radius(domain.column("smoothing_length", rows), radius)
 
 
 def _measure_jumps(
     domain: Domain, flow: Flow, frame: Frame, box: np.ndarray, ranks: Ranks
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows whose walks cross a shock, and the values for `_detections` that they measure."""
-    gamma, energy = frame.gamma, _energy(domain, frame)
+    gamma, energy = frame.gamma, domain.energy(frame)
     pace = flow.compression * _smoothing_length(domain, slice(None))
     pace /= np.sqrt(gamma * (gamma - 1) * energy)
     starts = np.flatnonzero(pace > WEAKEST_COMPRESSION)
     numbering = Numbering(ranks, len(energy))
     paths = Paths(flow.compression, energy, flow.onward, domain.ghosts.extend(numbering.own))
-    before = walk(starts, UPSTREAM, paths, numbering, ranks)
-    starts, before = starts[before != FAILED], before[before != FAILED]
-    after = walk(starts, DOWNSTREAM, paths, numbering, ranks)
-    starts, before, after = (each[after != FAILED] for each in (starts, before, after))
+    before, after = walk(starts, paths, domain.ghosts)
+    is_through = (before != FAILED) & (after != FAILED)
+    starts, before, after = (each[is_through] for each in (starts, before, after))
     del paths
     upstream, downstream = numbering.fetcher(before), numbering.fetcher(after)
 
     normal, density = flow.normal[starts], domain.column("density")
     # Upstream, a kernel's mean would reach back into the shock. Downstream, particles are noisy.
-    inflow = upstream(_velocity(domain, frame))
+    inflow = upstream(domain.velocity(frame))
     speed = dots(downstream(flow.mean_velocity) - inflow, normal)
     slowed = dots(flow.mean_velocity[starts] - inflow, normal)
     del inflow
     if frame.expansion:
-        first = _positions(domain.tree, before, numbering)
-        for jump, end in ((speed, after), (slowed, starts + numbering.first)):
-            gap = shortest(_positions(domain.tree, end, numbering) - first, box)
-            jump += frame.expansion * dots(gap, normal)
-        del first, gap
+        positions = partial(points_of, domain.tree)
+        first = upstream.of(positions)
+        speed += frame.expansion * dots(shortest(downstream.of(positions) - first, box), normal)
+        slowed += frame.expansion * dots(shortest(positions(starts) - first, box), normal)
+        del first
     begins, ends = (
         at(flow.compression) < CORE * flow.compression[starts] for at in (upstream, downstream)
     )
@@ -219,12 +158,10 @@ def _measure_jumps(
         field = upstream(domain.column("magnetic_field"))[kept].astype(np.float64)
         cosine, has_field = abs(dots(unit_vectors(field), normal[kept])), field.any(1)
         values += [np.arccos(cosine.clip(0, 1)) * has_field, has_field]
+        field = downstream(domain.column("magnetic_field"))[kept].astype(np.float64)
+        has_field = field.any(1)
+        values += [np.log(np.where(has_field, dots(field, field), 1)) / 2, has_field]
     return starts[kept], np.column_stack(values).astype(np.float32)
-
-
-def _positions(tree: Tree, numbers: np.ndarray, numbering: Numbering) -> np.ndarray:
-    route, rows = numbering.locate(numbers)
-    return route.reply(points_of(tree, rows))
 
 
 def _detections(
@@ -237,6 +174,7 @@ def _detections(
     hsml, has_ratio = _smoothing_length(domain, rows), domain.gas.pressure_ratio is not None
     with np.errstate(invalid="ignore"):
         obliquity = means[6] / means[7] if len(means) > 6 else None
+        field = np.exp(means[8] / means[9]) if len(means) > 6 else None
     return Detections(
         id=unsigned(domain.gas.id.take(domain.order[rows])),
         position=points_of(domain.tree, rows),
@@ -248,6 +186,7 @@ def _detections(
         obliquity=obliquity,
         pressure_ratio=domain.column("pressure_ratio", rows) if has_ratio else None,
         area=(area / hsml.astype(np.float64) ** 2).astype(np.float32),
+        downstream_field=field,
     )
 
 
@@ -260,3 +199,4 @@ def warm_up() -> None:
     gas = replace(gas, density=ones, internal_energy=ones, mass=ones)
     find_shocks(gas, Frame(), np.full(3, 6.0), Ranks())
     Domains(position, Ranks()).route(position)
+    ghosts.warm_up()

@@ -3,13 +3,14 @@
 No files and no MPI. Terms are rounded to whole numbers, so sums are the same in any order.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import VirgoError
 from ..geometry.compiled import inlined, kernel
-from ..geometry.spheres import Search, begin_leaf, find_within, point_at, sphere_bounds
+from ..geometry.spheres import Search, begin_leaf, find_within, over_leaves, point_at
 from ..geometry.tree import Tree
 from ..geometry.vectors import Vector, dot, offset, plus, row_of, times, unit_vector
 from .thresholds import FIT_STIFFNESS, FLOW_NEIGHBOURS, MOST_NEIGHBOURS, STEP
@@ -17,6 +18,10 @@ from .thresholds import FIT_STIFFNESS, FLOW_NEIGHBOURS, MOST_NEIGHBOURS, STEP
 LENGTH_GRID, WEIGHT_GRID, VALUE_GRID = 2.0**11, 2.0**9, 2.0**18
 KERNEL_NORM = 105 / (32 * np.pi)  # of (1 - r²)² in a unit sphere
 UPSTREAM, DOWNSTREAM = 0, 1
+CROWDED = (
+    "the gas's density is far too low for its masses and positions: are they in one system of "
+    "units?"
+)
 
 
 class Fluid(NamedTuple):
@@ -47,22 +52,39 @@ def measure_flow(tree: Tree, fluid: Fluid, count: int, expansion: float) -> Flow
         filling=np.empty(count, np.float32),
         onward=np.empty((count, 2), np.int32),
     )
-    spheres = sphere_bounds(tree, fluid.radius)
-    if not _measure(tree, spheres, Search.of(tree), fluid, float(expansion), flow):
-        raise VirgoError(
-            "the gas's density is far too low for its masses and positions: are they in one "
-            "system of units?"
-        )
+    over_neighbours(_measure, tree, fluid.radius, MOST_NEIGHBOURS, fluid, float(expansion), flow)
     return flow
+
+
+def over_neighbours(work: Callable, tree: Tree, radius: np.ndarray, most: int, *more: Any) -> None:
+    """`over_leaves`, for work that counts its neighbours, and stops once they pass an allowance."""
+    allowance = most * len(tree.rows)
+
+    def within_allowance(count: int) -> int:
+        if count > allowance:
+            raise VirgoError(CROWDED)
+        return count
+
+    counts = over_leaves(
+        lambda *each: within_allowance(work(*each)), tree, radius, allowance, *more
+    )
+    within_allowance(sum(counts))
 
 
 @kernel
 def _measure(
-    tree: Tree, spheres: np.ndarray, search: Search, fluid: Fluid, expansion: float, flow: Flow
-) -> bool:
+    tree: Tree,
+    leaves: np.ndarray,
+    spheres: np.ndarray,
+    search: Search,
+    allowance: int,
+    fluid: Fluid,
+    expansion: float,
+    flow: Flow,
+) -> int:
     nodes, found = tree.nodes, search.found
-    gaps, allowance = np.empty((4 * FLOW_NEIGHBOURS, 3)), MOST_NEIGHBOURS * len(tree.rows)
-    for node in np.flatnonzero(nodes[:, 2] == 0):
+    gaps, met = np.empty((4 * FLOW_NEIGHBOURS, 3)), 0
+    for node in leaves:
         near_count = begin_leaf(tree, spheres, node, search)
         for slot in range(nodes[node, 0], nodes[node, 1]):
             row = tree.rows[slot]
@@ -70,9 +92,9 @@ def _measure(
                 continue
             here, radius = point_at(tree, slot), np.float64(fluid.radius[row])
             count = find_within(tree, near_count, here, radius, search)
-            allowance -= count
-            if allowance < 0:
-                return False
+            met += count
+            if met > allowance:
+                return met
             if count > len(gaps):
                 gaps = np.empty((2 * count, 3))
             for place in range(count):
@@ -82,7 +104,7 @@ def _measure(
                 found[place] = tree.rows[np.uint64(found[place])]
             _fit(fluid, row, found, count, expansion, gaps, flow)
             _point_onward(fluid.id, row, found, count, gaps, flow)
-    return True
+    return met
 
 
 @inlined

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.compiled import inlined, kernel, plain
+from ..geometry.threads import in_parts
 from ..geometry.tree import Period, Tree, periods
 from ..geometry.vectors import dot, offset, plus, row_of, unit_vector
 from ..inputs.gas import Detections
@@ -57,19 +58,16 @@ def smooth_layer(gas: Detections, near: Neighbourhood, box: np.ndarray) -> Layer
     """Collective."""
     raw = near.extend(plain(np.rint(gas.normal * GRID) / GRID, np.float32))
     normal = raw[: len(gas)].copy()
-    for cosine in SMOOTHING_COSINES:
-        _smooth(near.rows, raw, cosine, cosine == SMOOTHING_COSINES[-1], normal)
     layer = Layer(normal, gas.mach.copy(), np.ones((len(gas), 2), np.float32))
-    _level(
-        near.rows,
-        near.extend(gas.position),
-        raw,
-        near.extend(plain(gas.mach, np.float32)),
-        plain(gas.smoothing_length, np.float32),
-        periods(box),
-        gas.area is None,
-        layer,
-    )
+    position, mach = near.extend(gas.position), near.extend(plain(gas.mach, np.float32))
+    hsml, period, is_noisy = plain(gas.smoothing_length, np.float32), periods(box), gas.area is None
+
+    def smooth(at: slice) -> None:
+        for cosine in SMOOTHING_COSINES:
+            _smooth(near.rows[at], raw, cosine, cosine == SMOOTHING_COSINES[-1], normal[at])
+        _level(near.rows, at.start, at.stop, position, raw, mach, hsml, period, is_noisy, layer)
+
+    in_parts(smooth, len(gas))
     return layer
 
 
@@ -96,6 +94,8 @@ def _smooth(
 @kernel
 def _level(
     neighbours: np.ndarray,
+    first: int,
+    last: int,
     position: np.ndarray,
     raw: np.ndarray,
     mach: np.ndarray,
@@ -108,8 +108,9 @@ def _level(
         np.empty(LAYER_NEIGHBOURS, np.float32),
         np.empty(LAYER_NEIGHBOURS, np.float32),
     )
-    for row in range(len(neighbours)):
-        here, own = row_of(position, row), row_of(layer.normal, row)
+    normal, levelled, spacing = layer  # once, since threads contend for their reference counts
+    for row in range(first, last):
+        here, own = row_of(position, row), row_of(normal, row)
         if dot(own, own) == 0:
             continue
         nearest = second = np.inf
@@ -125,11 +126,11 @@ def _level(
             agrees = dot(own, row_of(raw, other)) > SMOOTHING_COSINES[0]
             alike += agrees
             level += agrees & (abs(dot(gap, own)) < SLAB * hsml[row])
-        layer.spacing[row, 0] = np.sqrt(nearest) / hsml[row]
-        layer.spacing[row, 1] = np.sqrt(second) / hsml[row]
+        spacing[row, 0] = np.sqrt(nearest) / hsml[row]
+        spacing[row, 1] = np.sqrt(second) / hsml[row]
         if is_noisy:
             is_enough = level >= FEWEST_IN_SLAB
-            layer.mach[row] = _median(in_slab, level) if is_enough else _median(agreeing, alike)
+            levelled[row] = _median(in_slab, level) if is_enough else _median(agreeing, alike)
 
 
 @inlined

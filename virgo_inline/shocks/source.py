@@ -14,6 +14,7 @@ from ..parallel.ranks import Ranks
 from ..physics.frame import Frame, UnknownUnitsError, require_units
 from ..settings import GAS_SHOCKS, HOST_SHOCKS, Settings, UnitSettings
 from .finder import ThinnedGasError, find_shocks
+from .gradients import with_gradients
 from .thresholds import MOSTLY_SHOCKED
 
 log = logging.getLogger("virgo_inline")
@@ -65,6 +66,12 @@ class ShockSource:
                 log.log(level, "taking the host's shocks: %s", error)
             return *detections(gas, self._box), origin._replace(source=HOST_SHOCKS)
         return *found, origin._replace(source=GAS_SHOCKS)
+
+    def with_gradients(self, gas: Gas, time: float) -> Gas:
+        """Whole gas, with the gradients that it lacks. Collective."""
+        settings = self._settings
+        require_units(settings, units := settings.units.updated(self._units_anywhere(gas)), time)
+        return with_gradients(gas, Frame.of(settings, units, time), self._box, self._ranks)
 
     def _looks_whole(self, gas: Gas, given: set[str]) -> bool:
         if not given >= set(WHOLE):

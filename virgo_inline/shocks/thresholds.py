@@ -41,6 +41,24 @@ POLYTROPE = 0.1  # the power of the density by which a halo's temperature rises 
 # a walker: with more, the cosmic web breaks into pieces that come and go.
 LEAST_SHARE = 0.04
 
+MEASURING_ERROR = 0.1  # in ln(Mach): this finder's, against the entropy that merging clusters gain
+
+# --- The strength model
+
+# Gas with less is in no shock, and the model is spared it. Over 99% of shocks' heating has more.
+LEAST_HEATING = 0.01  # the heating rate times h over the sound speed cubed
+LEAST_PROBABILITY = 0.7  # a false shock injects cosmic rays, and a missed wing loses little heat
+VAGUE_ERROR = 0.3  # in ln(Mach): beyond it, a patch at the same place tells more
+UNKNOWN_ERROR = 0.5  # in ln(Mach), outside what the model has learnt: a host finder's is about so
+WEAKEST_SCORED, STRONG = (
+    1.5,
+    2.0,
+)  # Mach numbers: scores leave out the one, and count the other false
+# A model needs training again beyond any of these, all by heating.
+MOST_OUTSIDE, LEAST_COVERED, MOST_FALSE = 0.25, 0.75, 0.15
+FAIR_ERROR, MOST_ERROR_GROWTH = 0.25, 1.5  # and over both: in ln(Mach), and times that in training
+FEWEST_SCORED = 200  # shocked particles: fewer say nothing of a model
+
 # --- The layer of detections
 
 LAYER_NEIGHBOURS, LAYER_RADIUS = 32, 1.5  # and in h: enough to average a normal, within the layer

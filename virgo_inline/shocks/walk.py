@@ -8,18 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.compiled import kernel
-from ..parallel.ranks import Ranks
-from ..parallel.route import Numbering
-from .flow import DOWNSTREAM
+from ..geometry.threads import in_parts
+from ..parallel.ghosts import Ghosts
+from .flow import DOWNSTREAM, UPSTREAM
 from .thresholds import CORE, EDGE, MOST_STEPS, PREHEATED
 
 FAILED = DONE = -1
+UNDER_WAY = -2
 
 WALKER = np.dtype(
     [
         ("end", "i8"),  # the number of the particle that it would end at, or FAILED
         ("row", "i4"),  # where it is now, or DONE
-        ("steps", "i4"),
+        ("steps", "i2"),
+        ("side", "i2"),  # UPSTREAM or DOWNSTREAM
         ("first", "f4"),  # the compression at its start
         ("peak", "f4"),
         ("energy", "f4"),  # at its last step
@@ -37,37 +39,51 @@ class Paths(NamedTuple):
     numbers: np.ndarray
 
 
-def walk(
-    starts: np.ndarray, side: int, paths: Paths, numbering: Numbering, ranks: Ranks
-) -> np.ndarray:
-    """The number of the particle at which each walk ends, or FAILED. Collective.
+def walk(starts: np.ndarray, paths: Paths, ghosts: Ghosts) -> np.ndarray:
+    """The `(2, n)` numbers of the particles at which the walks end, upstream first. Collective.
 
-    A walk fails if it did not start in the shock's core, or if it meets gas whose compression is
-    NaN, as that of star-forming gas is.
+    A walk has FAILED if it did not start in the shock's core, or if it meets gas whose compression
+    is NaN, as that of star-forming gas is.
     """
-    walkers = np.zeros(len(starts), WALKER)
-    walkers["end"], walkers["row"], walkers["first"] = FAILED, starts, paths.compression[starts]
-    return _follow(walkers, side, paths, numbering, ranks)
+    ends = np.empty((2, len(starts)), np.int64)
 
+    def set_out(part: slice) -> list[np.ndarray]:
+        walkers, left = np.zeros(part.stop - part.start, WALKER), []
+        walkers["end"], walkers["row"] = FAILED, starts[part]
+        walkers["first"] = paths.compression[starts[part]]
+        for side in (UPSTREAM, DOWNSTREAM):
+            walkers["side"] = side
+            _advance(going := walkers.copy(), paths)
+            ends[side, part] = np.where(going["row"] == DONE, going["end"], UNDER_WAY)
+            left.append(going[going["row"] != DONE])
+        return left
 
-def _follow(
-    walkers: np.ndarray, side: int, paths: Paths, numbering: Numbering, ranks: Ranks
-) -> np.ndarray:
-    """A walker that steps on a ghost goes on where that particle is at home."""
-    _advance(walkers, side, paths)
-    ends, leaving = walkers["end"].copy(), np.flatnonzero(walkers["row"] != DONE)
-    if ranks.reduce(len(leaving)):
-        route, rows = numbering.locate(paths.numbers[walkers["row"][leaving]])
-        arrived = route.send(walkers[leaving])
-        arrived["row"] = rows
-        ends[leaving] = route.reply(_follow(arrived, side, paths, numbering, ranks))
+    parts = in_parts(set_out, len(starts))
+    leaving = np.concatenate([part[side] for side in (UPSTREAM, DOWNSTREAM) for part in parts])
+    ends[ends == UNDER_WAY] = _hand_over(leaving, paths, ghosts, MOST_STEPS)
     return ends
 
 
+def _hand_over(walkers: np.ndarray, paths: Paths, ghosts: Ghosts, rounds: int) -> np.ndarray:
+    """The ends of walkers that stand on ghosts, and go on where those particles are at home.
+
+    Each round is at least a step, so no rank need ask all others whether any walker is left.
+    """
+    if not rounds:
+        return walkers["end"]
+    route, walkers["row"] = ghosts.to_owners(walkers["row"])
+    arrived = route.send(walkers)
+    _advance(arrived, paths)
+    leaving = np.flatnonzero(arrived["row"] != DONE)
+    arrived["end"][leaving] = _hand_over(arrived[leaving], paths, ghosts, rounds - 1)
+    return route.reply(arrived["end"])
+
+
 @kernel
-def _advance(walkers: np.ndarray, side: int, paths: Paths) -> None:
+def _advance(walkers: np.ndarray, paths: Paths) -> None:
     """Take each walker to its end, or as far as a ghost."""
     for walker in walkers:
+        side = walker.side
         while DONE < walker.row < len(paths.compression):
             here, energy = paths.compression[walker.row], paths.energy[walker.row]
             walker.peak, is_last = max(walker.peak, here), walker.steps == MOST_STEPS

@@ -25,6 +25,7 @@ from ..settings import DebugSettings, Settings
 from ..storage import staged, write_json
 
 FORMAT, VERSION, MANIFEST = "virgo_inline dump", 2, "job.json"
+COPIES = {"load_model": "model", "load_state": "state_0"}  # where a call keeps the folder it read
 
 log = logging.getLogger("virgo_inline")
 
@@ -48,8 +49,8 @@ class Dump:
         with self._giving_up():
             fields = {} if particles is None else _fields_of(particles) | arguments
             folder.mkdir(exist_ok=True)
-            if name == "load_model" and self._ranks.rank == 0:
-                shutil.copytree(arguments["model"], folder / "model")
+            if name in COPIES and self._ranks.rank == 0:
+                shutil.copytree(arguments["source"], folder / COPIES[name])
             with staged(folder / f"{self._ranks.rank}.npz") as draft, draft.open("wb") as file:
                 np.savez(file, **{key: each for key, each in fields.items() if each is not None})
 

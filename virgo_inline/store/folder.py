@@ -36,7 +36,13 @@ class Output:
 
     def table(self, name: str) -> np.ndarray:
         """A whole table, in today's layout. It holds no file open."""
-        return self._in_layout(name, np.concatenate(self._parts(name)))
+        parts = self._parts(name)
+        rows = self._in_layout(name, joined_rows(parts))
+        return rows.copy() if rows is parts[0] else rows
+
+    def length(self, name: str) -> int:
+        """The rows of a table."""
+        return sum(map(len, self._parts(name)))
 
     def rows(self, name: str, start: int, stop: int) -> np.ndarray:
         """Some rows of a table, which may be mapped rather than read."""

@@ -7,6 +7,7 @@ release: `Output.table` fills them in for earlier outputs.
 import numpy as np
 
 from ..physics.powers import POWERS
+from .halo_schemas import HALO_LAYOUTS
 
 # What a run folder has of each detection. Format 1 has the first three only.
 PARTICLE = np.dtype(
@@ -16,8 +17,13 @@ PARTICLE = np.dtype(
         *((name, "f4") for name in ("confidence", "mach", "shock_speed", "upstream_density")),
         ("normal", "f4", 3),
         *((name, "f4") for name in ("proton_efficiency", "electron_efficiency", "obliquity")),
+        # With these, another cosmic-ray model can be applied afterwards.
+        ("span", "f4"),  # the root of the area with which it counts in the catalogue's powers
+        ("pressure_ratio", "f4"),
     ]
 )
+# One of a sample of the whole gas. It stands for a cube of side `spacing`.
+GAS_SAMPLE = np.dtype([("position", "f4", 3), ("spacing", "f4"), ("density", "f4")])
 # A small piece of a shock's surface, in the units of the input.
 PATCH = np.dtype(
     [
@@ -34,6 +40,7 @@ PATCH = np.dtype(
         ("upstream_density", "f8"),
         *((name, "f8") for name in POWERS),  # measured at outputs only
         ("is_accretion", "?"),
+        ("magnetic_field", "f8"),  # its strength downstream; from our finder only
     ]
 )
 # What is remembered of a front as a whole.
@@ -82,40 +89,15 @@ MACH_BIN = np.dtype(
         ("kind", "U9"),
     ]
 )
-# A halo of one output.
-HALO = np.dtype(
-    [
-        ("id", "u8"),
-        ("level", "i8"),  # 1 for SUBFIND's subhaloes, else 0; trees stay within a level
-        ("particles", "i8"),
-        ("mass", "f8"),  # NaN where not known, like the position
-        ("position", "f8", 3),
-        ("host", "i8"),  # a row of the same table, or -1
-        ("host_confidence", "f8"),
-        ("virial_mass", "f8"),  # of a SUBFIND group, within the top-hat overdensity
-    ]
-)
-# An association rule between a halo and an earlier one that shares particles with it.
-NONE, PROGENITOR, MAIN = range(3)  # what a rule's earlier halo is to its later one
-RULE = np.dtype(
-    [
-        ("earlier_output", "i8"),
-        ("earlier", "i8"),  # rows in the two outputs' tables of haloes
-        ("later", "i8"),
-        ("shared", "i8"),
-        ("merit", "f8"),  # the product of the two confidences
-        ("link", "i8"),
-    ]
-)
 
 LAYOUTS = {
     "particles": PARTICLE,
+    "gas_sample": GAS_SAMPLE,
     "patches": PATCH,
     "tracks": TRACK,
     "events": EVENT,
     "fronts": FRONT,
     "mach_bins": MACH_BIN,
-    "halos": HALO,
-    "rules": RULE,
+    **HALO_LAYOUTS,
 }
 FORMER_NAMES = {"smoothing_length": "size"}  # of columns in format 1

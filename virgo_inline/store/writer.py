@@ -13,6 +13,7 @@ import numpy as np
 
 from ..errors import AnyPath, VirgoError, about
 from ..parallel.ranks import Ranks
+from ..progress import doing
 from ..storage import UNFINISHED, remove, write_durably, write_json
 from .folder import (
     FORMAT,
@@ -102,6 +103,7 @@ class RunWriter:
                     "choose another folder"
                 )
 
+    @doing("writing")
     def write(
         self,
         kind: str,
@@ -117,10 +119,7 @@ class RunWriter:
                 if self._ranks.rank == 0:
                     remove(draft)
                     draft.mkdir(parents=True)
-                parts = {name: self._write_table(draft, name, tables[name]) for name in tables}
-                record = record | {
-                    "parts": {name: each for name, each in parts.items() if each > 1}
-                }
+                record = record | write_tables(draft, tables, self._ranks)
                 cost = output.stop(self._ranks)
                 if self._ranks.rank == 0:
                     write_json(draft / RECORD, record | cost)
@@ -138,30 +137,6 @@ class RunWriter:
         if (renewed := manifest | {"version": VERSION, kind: identity}) != manifest:
             write_json(self.path / MANIFEST, renewed)
 
-    def _write_table(self, folder: Path, name: str, rows: np.ndarray) -> int:
-        """Count the files that it takes. No two ranks write to one, whatever their clients cache.
-
-        Consecutive ranks with few rows send them to the first among them.
-        """
-        counts = self._ranks.counts(len(rows))
-        _, writers, part = np.unique(
-            (counts.cumsum() - counts) * rows.itemsize // PART_BYTES, True, True
-        )
-        own = part[self._ranks.rank]
-        outgoing, incoming = np.zeros_like(counts), counts * (part == own)
-        outgoing[writers[own]] = len(rows)
-        is_writer = writers[own] == self._ranks.rank
-        rows = np.ascontiguousarray(self._ranks.exchange(rows, outgoing, incoming * is_writer))
-        if is_writer:
-            header = io.BytesIO()
-            np.lib.format.write_array_header_1_0(
-                header, np.lib.format.header_data_from_array_1_0(rows)
-            )
-            write_durably(
-                folder / part_name(name, own), header.getvalue(), rows.view(np.uint8).data
-            )
-        return len(writers)
-
     def _set_aside(self, kind: str, first: int, last: float) -> None:
         # Latest first, so that a kill in between leaves a run without gaps.
         for output in reversed(self.outputs(kind)):
@@ -170,3 +145,30 @@ class RunWriter:
                 home.mkdir(parents=True, exist_ok=True)
                 names = (home / f"{output.path.name}.{attempt}" for attempt in count(1))
                 output.path.rename(next(name for name in names if not name.exists()))
+
+
+def write_tables(folder: Path, tables: dict[str, np.ndarray], ranks: Ranks) -> dict[str, Any]:
+    """Write all ranks' rows, and return what the folder's record must say of that. Collective."""
+    parts = {name: _write_table(folder, name, rows, ranks) for name, rows in tables.items()}
+    return {"parts": {name: each for name, each in parts.items() if each > 1}}
+
+
+def _write_table(folder: Path, name: str, rows: np.ndarray, ranks: Ranks) -> int:
+    """Count the files that it takes. No two ranks write to one, whatever their clients cache.
+
+    Consecutive ranks with few rows send them to the first among them.
+    """
+    counts = ranks.counts(len(rows))
+    _, writers, part = np.unique(
+        (counts.cumsum() - counts) * rows.itemsize // PART_BYTES, True, True
+    )
+    own = part[ranks.rank]
+    outgoing, incoming = np.zeros_like(counts), counts * (part == own)
+    outgoing[writers[own]] = len(rows)
+    is_writer = writers[own] == ranks.rank
+    rows = np.ascontiguousarray(ranks.exchange(rows, outgoing, incoming * is_writer))
+    if is_writer:
+        header = io.BytesIO()
+        np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(rows))
+        write_durably(folder / part_name(name, own), header.getvalue(), rows.view(np.uint8).data)
+    return len(writers)

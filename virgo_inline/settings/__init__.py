@@ -4,14 +4,14 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .errors import AnyPath, about
-from .fields import FIELDS
-from .toml import Checked, Section, fill, read_table, setting
+from ..errors import AnyPath, about
+from ..fields import FIELDS
+from ..toml import Checked, Section, fill, read_table, setting
+from .halos import HaloSettings
+from .radio import RadioSettings
 
 CLASSIFIERS = ("svdkl", "knn")
 SHOCK_SOURCES = GAS_SHOCKS, HOST_SHOCKS = "gas", "host"
-FINDERS = ("catalogue", "fof")
-MAIN_PROGENITORS = ("merit", "count")
 EFFICIENCY_MODELS = (
     "kang_ryu_2013",
     "kang_2007",
@@ -31,6 +31,7 @@ class FrontSettings(Checked):
     frozen : apply the model alone, without linking or tracking
     classifier : "svdkl" or "knn"; "auto" falls back from the one to the other
     engine : "torchscript", or "numpy" to spare loading PyTorch
+    refresh_travel : a refresh is due once the shocks have moved by so many smoothing lengths
 
     Examples
     --------
@@ -41,6 +42,7 @@ class FrontSettings(Checked):
     frozen: bool = setting(False)
     classifier: str = setting("auto", among=("auto", *CLASSIFIERS))
     engine: str = setting("torchscript", among=("torchscript", "numpy"))
+    refresh_travel: float = setting(1.0)
 
 
 @dataclass(frozen=True)
@@ -81,39 +83,6 @@ class LinkingSettings(Checked):
 
     min_area: float = setting(35.0, low=1)
     valley: float = setting(0.5, high=1)
-
-
-@dataclass(frozen=True)
-class HaloSettings(Checked):
-    """How haloes are found, and linked into trees.
-
-    Parameters
-    ----------
-    finder : "catalogue" takes the input's groups where it has any; "fof" always finds them
-    linking_length, spacing : in mean spacings; and that spacing, in the unit of the positions
-    min_size, min_shared : the particles that a group needs, and that a rule does
-    objects : "both", or only SUBFIND's "groups" or "subhalos"
-    max_gap : the outputs that a link may skip
-    main_progenitor : by "merit", or by the "count" of shared particles
-    containment : the share of a subhalo that its host halo holds
-    generations : whether to match gas whose ID has changed by star formation
-
-    Examples
-    --------
-    >>> HaloSettings(finder="fof").linking_length
-    0.2
-    """
-
-    finder: str = setting("catalogue", among=FINDERS)
-    linking_length: float = setting(0.2, low=1e-6, high=10)
-    spacing: float = setting(0.0)
-    min_size: int = setting(20, low=1)
-    objects: str = setting("both", among=("both", "groups", "subhalos"))
-    min_shared: int = setting(10, low=1)
-    max_gap: int = setting(3, high=100)
-    main_progenitor: str = setting("merit", among=MAIN_PROGENITORS)
-    containment: float = setting(0.1, low=1e-3, high=1)
-    generations: bool = setting(True)
 
 
 @dataclass(frozen=True)
@@ -221,6 +190,23 @@ class InputSettings(Checked):
 
 
 @dataclass(frozen=True)
+class ParallelSettings(Checked):
+    """How a rank uses its cores. Results do not depend on it.
+
+    Parameters
+    ----------
+    threads : of each rank; 0 is the host's OpenMP count, within the rank's share of its node
+
+    Examples
+    --------
+    >>> Settings(parallel=ParallelSettings(threads=4)).parallel.threads
+    4
+    """
+
+    threads: int = setting(0, high=1024)
+
+
+@dataclass(frozen=True)
 class DebugSettings(Checked):
     """Where to keep a run's calls, for `virgo-inline replay`.
 
@@ -243,7 +229,8 @@ class Settings:
 
     Parameters
     ----------
-    fronts, linking, halos, cosmic_rays, units, input, debug, shocks : the tables of a TOML file
+    fronts, linking, halos, cosmic_rays, units, input, debug, shocks, radio, parallel
+        A TOML file's tables.
 
     Examples
     --------
@@ -254,12 +241,14 @@ class Settings:
 
     fronts: FrontSettings = FrontSettings()
     linking: LinkingSettings = LinkingSettings()
-    halos: HaloSettings = HaloSettings()
+    halos: HaloSettings = HaloSettings()  # noqa: RUF009
     cosmic_rays: CosmicRaySettings = CosmicRaySettings()
     units: UnitSettings = UnitSettings()
     input: InputSettings = InputSettings()
     debug: DebugSettings = DebugSettings()
     shocks: ShockSettings = ShockSettings()
+    radio: RadioSettings = RadioSettings()  # noqa: RUF009
+    parallel: ParallelSettings = ParallelSettings()
 
     @staticmethod
     def of(given: "Settings | AnyPath | None") -> "Settings":

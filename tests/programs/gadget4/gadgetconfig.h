@@ -1,0 +1,1 @@
+/* The switches come from the command line. */
