@@ -1,6 +1,6 @@
 """Series of three outputs to time, made up from a seed or read from real files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import h5py
@@ -9,11 +9,13 @@ import scenes
 from scipy.spatial import cKDTree
 
 from virgo_inline import Gas, open_snapshot
+from virgo_inline.fields import WHOLE
 from virgo_inline.readers.snapshot import open_files
 
 OUTPUTS = 3
 SCENE_PARTICLES = 590_000  # of `merger` at scale 1
 DATASETS = ("ParticleIDs", "Coordinates", "ShockNormal", "MachNumber", "SmoothingLength")
+TILED = (*WHOLE, "entropy_rate")
 
 
 @dataclass
@@ -73,6 +75,14 @@ def made_up_gas(folder: Path, seed: int, count: int, shocked: float = 1.0) -> Se
 def real_gas(folder: Path, paths: list[Path]) -> Series:
     snapshots = [open_snapshot(path) for path in paths[:OUTPUTS]]
     return Series.write(folder, "gas", (each.read() for each in snapshots), snapshots[0].box[0])
+
+
+def tiled_gas(gas: Gas, box: np.ndarray, corners: np.ndarray) -> Gas:
+    """Copies of the whole gas of a periodic box, at some corners that count in its sides."""
+    copies = Gas.of({name: np.concatenate([gas.columns[name]] * len(corners)) for name in TILED})
+    copies.position.reshape(len(corners), -1, 3)[:] += (corners * box)[:, None]
+    first = int(corners[0] @ [2**14, 2**7, 1]) * len(gas)  # so that ranks' IDs differ
+    return replace(copies, id=first + np.arange(len(copies)), units=gas.units)
 
 
 def clumps(seed: int, count: int) -> np.ndarray:

@@ -29,6 +29,7 @@ from virgo_inline import Settings, open_snapshot
 from virgo_inline.models.classifiers import ArraySvdkl, TorchScriptSvdkl, TreeKnn
 from virgo_inline.models.forward import knn_coordinates, place
 from virgo_inline.parallel.ranks import Ranks
+from virgo_inline.shocks.source import ShockSource
 
 SLOW_ROWS = 60_000  # enough to time the slow ones
 
@@ -44,11 +45,12 @@ def on_rows(classifier):
 
 def compare(path, labeler=TrainSettings.labeler):
     settings, snapshot = TrainSettings(labeler=labeler), open_snapshot(path)
-    subset = label_subset(snapshot, settings, Settings(), Ranks())
+    _, shocked, origin = ShockSource(Settings(), snapshot.box, Ranks()).detect(snapshot.read(), 1.0)
+    subset = label_subset(snapshot, shocked, origin, settings, Settings(), Ranks())
     examples = make_examples(subset, snapshot.box, settings)
     model, region = fit(Svdkl, "SV-DKL", examples, settings), examples.region
     weights, references = freeze(model), train_knn(examples, settings.neighbours)
-    archives = script_models(region, weights, references)
+    archives = script_models({"region": region, "svdkl": weights, "knn": references})
     modules = {name: torch.jit.load(io.BytesIO(archive)) for name, archive in archives.items()}
 
     everything = raw_rows(snapshot.read_detections())

@@ -1,11 +1,12 @@
 """What one output costs each rank, as ranks and particles are added.
 
     mpiexec -n N python benchmarks/scaling.py --scale 0.1 --per-rank --counts
+    mpiexec -n N python benchmarks/scaling.py --web SNAPSHOT --per-rank --counts
     mpiexec -n N python benchmarks/scaling.py --scale 10 [--copies 8]
 
-The box holds copies of the merger scene and of clumpy dark matter, in a lattice. With --per-rank
-there is one for each rank; otherwise the ranks share them, in slabs. --counts gives bytes, messages
-and the peak of allocated memory in place of times, which say nothing where ranks share cores.
+The box holds copies of the merger scene, and of clumpy dark matter, or of a periodic snapshot's
+whole gas. With --per-rank there is one for each rank; otherwise the ranks share them, in slabs.
+--counts gives bytes, messages and peak memory: times say nothing where ranks share cores.
 """
 
 import argparse
@@ -23,25 +24,24 @@ import numpy as np
 import scenes
 from mpi4py import MPI
 
-from virgo_inline import Gas, Labels, Members, Pipeline
+from virgo_inline import Gas, Labels, Members, Pipeline, open_snapshot
 
 CELL = 100_000.0
 comm = MPI.COMM_WORLD
 
 
 class Counting:
-    """Stands in for a communicator. A collective call counts once, with its buffer's bytes."""
+    """Stands in for a communicator. It counts messages sent, collective calls and bytes."""
 
     def __init__(self, inner) -> None:
         self.inner, self.bytes, self.messages, self.collectives = inner, 0, 0, 0
 
     def __getattr__(self, name: str):
         def call(*arguments, **options):
-            self.bytes += sum(
-                getattr(each, "nbytes", 0) for each in arguments if each is not MPI.IN_PLACE
-            )
-            self.messages += name in ("Isend", "Irecv")
-            self.collectives += name not in ("Isend", "Irecv")
+            buffers = [each[0] if isinstance(each, list) else each for each in arguments]
+            self.bytes += sum(each.nbytes for each in buffers if isinstance(each, np.ndarray))
+            self.messages += name in ("Isend", "Issend")
+            self.collectives += name not in ("Isend", "Issend", "Irecv")
             return getattr(self.inner, name)(*arguments, **options)
 
         return call
@@ -69,6 +69,9 @@ def tiled(
 
 
 def gas_at(number: int, options: argparse.Namespace) -> Gas:
+    if web := options.web:
+        corners, rows = own_rows((gas := web.read()).position, options)
+        return inputs.tiled_gas(gas.take(rows), web.box, corners / CELL)
     position, *fields = scenes.snapshot(options.scene, 1, number, scale=options.scale)[:4]
     ids, places, rows = tiled((position + CELL / 2) % CELL, options)
     return Gas(ids, places, *(each[rows] for each in fields))
@@ -81,7 +84,9 @@ def dark_matter(options: argparse.Namespace) -> Members:
 
 
 def measure(name: str, call, particles, pipeline: Pipeline, counts: bool) -> None:
-    counter = pipeline.ranks._comm = pipeline.ranks._comm and Counting(pipeline.ranks._comm)
+    wire, counter = pipeline.ranks._wire, None
+    if wire:
+        counter = wire.comm = Counting(wire.comm)
     if counts:
         tracemalloc.start()
     comm.Barrier()
@@ -111,7 +116,8 @@ def measure(name: str, call, particles, pipeline: Pipeline, counts: bool) -> Non
         peak = comm.allreduce(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, MPI.MAX) * 1024
         text = f"{seconds:.2f} s, {peak / 1e6:.0f} MB a rank; "
         text += f"{1e6 * seconds / total:.2f} us and {peak * comm.size / total:.0f} bytes each"
-    pipeline.ranks._comm = counter and counter.inner
+    if wire:
+        wire.comm = counter.inner
     if comm.rank == 0:
         print(f"{name} on {comm.size}: {total} particles, {text}", flush=True)
 
@@ -119,6 +125,7 @@ def measure(name: str, call, particles, pipeline: Pipeline, counts: bool) -> Non
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scene", choices=scenes.KINDS, default="merger")
+    parser.add_argument("--web", type=open_snapshot, metavar="SNAPSHOT")
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--copies", type=int, default=1)
     parser.add_argument("--only", choices=("fronts", "halos"))
@@ -127,17 +134,17 @@ def main() -> None:
     options = parser.parse_args()
     options.copies = comm.size if options.per_rank else options.copies
     run = comm.bcast(tempfile.mkdtemp() if comm.rank == 0 else None)
-    with Pipeline(comm, run=run, box_size=CELL * lattice(options.copies)) as pipeline:
+    side, time = (options.web.box, options.web.time) if options.web else (CELL, 1.0)
+    with Pipeline(comm, run=run, box_size=side * lattice(options.copies)) as pipeline:
         if options.only != "halos":
-            pipeline.output_fronts(0, 0, gas_at(0, options), Labels.wanted())
-            measure(
-                "fronts",
-                lambda gas: pipeline.output_fronts(1, 1, gas, Labels.wanted()),
-                gas_at(1, options),
-                pipeline,
-                options.counts,
-            )
-        if options.only != "fronts":
+            pipeline.output_fronts(0, 0.99 * time, gas_at(0, options), none := Labels.wanted())
+            calls = {
+                "refresh": lambda gas: pipeline.refresh(time, gas, none),
+                "fronts": lambda gas: pipeline.output_fronts(1, time, gas, none),
+            }
+            for name, call in calls.items():
+                measure(name, call, gas_at(1, options), pipeline, options.counts)
+        if options.only != "fronts" and not options.web:
             pipeline.output_halos(0, 0, members := dark_matter(options))
             measure(
                 "halos",

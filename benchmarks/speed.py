@@ -12,6 +12,9 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
@@ -19,17 +22,22 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 import h5py
 import inputs
 import kdcount.cluster
+import napf
 import numpy as np
 import prediction
 import trees
 from inputs import OUTPUTS, Series
 from scipy.spatial import cKDTree
-from timing import best_seconds, timed_command
+from timing import best_seconds, in_turns, timed_command
 
-from virgo_inline import Members, Pipeline, open_snapshot
+from virgo_inline import Members, Pipeline, UnitSettings, open_snapshot
+from virgo_inline.geometry.curve import curve_tree
+from virgo_inline.geometry.friends import friends_of_friends
 from virgo_inline.readers.snapshot import open_files
+from virgo_inline.results.physical import mean_density
 
 PARTS = ("start", "fronts", "classify", "halos", "prediction", "trees")
+FOF_PEER = "hfof" if find_spec("hfof") else "kdcount"  # github.com/pec27/hfof is not on PyPI
 
 
 def show(work: str, peer: str = "", theirs: float = 0, **ours: float) -> None:
@@ -66,6 +74,16 @@ def one_more(series: Series, command: str, *options: object) -> float:
     return max(costs[1].cpu - costs[0].cpu, 0.01)
 
 
+def repeats_for(particles: int) -> int:
+    return 5 if particles < 5_000_000 else 1
+
+
+def search_by_napf(points: np.ndarray) -> None:
+    tree = napf.KDT(points)
+    for part in np.array_split(points, len(points) // 2**20 + 1):  # or results fill the memory
+        tree.knn_search(part, 32, 1)
+
+
 def time_fronts(host: Path, series: Series) -> None:
     model, last = series.folder / "model", series.paths[-1]
     print(f"  {'virgo-train':<16}  {timed_command('virgo-train', series.paths[0], '-o', model)}")
@@ -74,16 +92,17 @@ def time_fronts(host: Path, series: Series) -> None:
             gas = open_snapshot(path).read()
             classify = best_seconds(lambda n=number, gas=gas: pipeline.classify(n, gas), 1)
             output = best_seconds(lambda n=number, gas=gas: pipeline.output_fronts(n, n, gas), 1)
-    points = gas.position[gas.mach >= 1].astype(float)
-    points, in_c = points[cKDTree(points).indices], hooks(host, series, model)
-    parts = np.array_split(points, len(points) // 2**20 + 1)  # or its results would fill the memory
-    search = best_seconds(
-        lambda: [len(tree.query(each, 32)) for tree in [cKDTree(points)] for each in parts], 1
-    )
+        points = gas.position[gas.mach >= 1].astype(float)
+        points = points[cKDTree(points).indices]
+        refresh, search = in_turns(
+            lambda: pipeline.refresh(OUTPUTS - 1, gas),
+            lambda: search_by_napf(points),
+            repeats=repeats_for(len(points)),
+        )
+    in_c = hooks(host, series, model)
     command = one_more(series, "label", "--model", model)
-    show(
-        "output_fronts", "cKDTree", search, C=in_c["output_fronts"], Python=output, command=command
-    )
+    show("output_fronts", "napf", search, C=in_c["output_fronts"], Python=output, command=command)
+    show("refresh", "napf", search, Python=refresh)
     show("classify", C=in_c["classify"], Python=classify)
 
     def by_h5py() -> None:
@@ -105,24 +124,40 @@ def time_fronts(host: Path, series: Series) -> None:
     print(f"  {len(points)} detections; the report has {size:.1f} MB")
 
 
+def link_by_peer(points: np.ndarray, length: float, side: float) -> None:
+    if FOF_PEER == "hfof":
+        import_module("hfof").fof(points, length, side)
+    else:
+        kdcount.cluster.fof(kdcount.cluster.dataset(points, boxsize=side), length, np=0)
+
+
 def time_halos(host: Path, series: Series) -> None:
     with Pipeline(run=series.folder / "python", box_size=series.box) as pipeline:
         for number, path in enumerate(series.paths):
             position = open_files(path).column(1, "position")
             members = Members(np.arange(len(position)), position=position)
-            output = best_seconds(
-                lambda n=number, each=members: pipeline.output_halos(n, n, each), 1
-            )
-    dataset = kdcount.cluster.dataset
-    length, points = 0.2 * series.box / np.cbrt(len(position)), position.astype(float) % series.box
-    peer = best_seconds(
-        lambda: kdcount.cluster.fof(dataset(points, boxsize=series.box), length, np=0), 1
-    )
-    in_c, command = (
-        hooks(host, series)["output_halos"],
-        one_more(series, "halos", "--finder", "fof"),
-    )
-    show("output_halos", "kdcount", peer, C=in_c, Python=output, command=command)
+            pipeline.output_halos(number, number, members)
+        length, box = 0.2 * series.box / np.cbrt(len(position)), np.full(3, series.box)
+        points = position.astype(float) % series.box
+        output, linking, peer = in_turns(
+            lambda: pipeline.output_halos(number, number, members),
+            lambda: friends_of_friends(curve_tree(points, box), length),
+            lambda: link_by_peer(points, length, series.box),
+            repeats=repeats_for(len(points)),
+        )
+    in_c = hooks(host, series)["output_halos"]
+    command = one_more(series, "halos", "--finder", "fof")
+    show("linking", FOF_PEER, peer, Python=linking)
+    show("output_halos", FOF_PEER, peer, C=in_c, Python=output, command=command)
+    show("with spheres", Python=time_spheres(series, members))
+
+
+def time_spheres(series: Series, members: Members) -> float:
+    """The last output again, with the masses and the cosmology that overdensities need."""
+    units = UnitSettings(3.085678e24, 1.989e43, 1e5, 0.7, 0.3, 0.7, comoving=True)
+    mass = np.full(len(members.id), mean_density(units) * series.box**3 / len(members.id))
+    with Pipeline(run=series.folder / "spheres", box_size=series.box, units=units) as pipeline:
+        return best_seconds(lambda: pipeline.output_halos(0, 1, replace(members, mass=mass)), 2)
 
 
 def time_start(host: Path, series: Series) -> None:

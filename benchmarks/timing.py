@@ -32,3 +32,9 @@ def best_seconds(call, repeats: int = 3) -> float:
         call()
         seconds.append(process_time() - started)
     return min(seconds)
+
+
+def in_turns(*calls, repeats: int = 3) -> list[float]:
+    """Each call's least CPU time. A busy spell of the machine then falls on all alike."""
+    rounds = [[best_seconds(call, 1) for call in calls] for _ in range(repeats)]
+    return [min(seconds) for seconds in zip(*rounds, strict=True)]

@@ -6,6 +6,7 @@ With --repeats, the series runs forwards and backwards that often, to show that 
 """
 
 import argparse
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -34,6 +35,9 @@ def tile(source: Path, target: Path, tiles: int) -> int:
             for name, members in zip(catalogue.halos["id"].tolist(), lists, strict=True):
                 file.write(f"{len(members)} {name + copy * 10**6}\n")
                 file.write("\t1\n".join(map(str, (members + copy * 2**18).tolist())) + "\t1\n")
+    if (properties := source.with_suffix(".AHF_halos")).exists():
+        header, *lines = properties.read_text().splitlines(keepends=True)
+        target.with_suffix(".AHF_halos").write_text(header + "".join(lines) * tiles)
     return tiles * len(catalogue.particle)
 
 
@@ -57,6 +61,13 @@ def mine(catalogues: list[Memberships], run: Path) -> None:
             pipeline.output_halos(number, number, catalogue)
 
 
+def time_results(run: Path, folder: Path) -> None:
+    targets = {"export": ["-o", folder / "export"], "report": ["-o", folder / "report.html"]}
+    for command, options in (targets | {"tree": []}).items():
+        print(f"    {command}: {timed_command('virgo-inline', command, run, *options)}")
+    shutil.rmtree(folder / "export")
+
+
 def compare(source_folder: Path, tiles: int = 64, repeats: int = 1) -> None:
     sources = sorted(source_folder.glob("*.AHF_particles"))
     with tempfile.TemporaryDirectory() as name:
@@ -68,6 +79,8 @@ def compare(source_folder: Path, tiles: int = 64, repeats: int = 1) -> None:
                 paths[-1].hardlink_to(
                     folder / source.name
                 )  # a symbolic link would count as a repeat
+                if (properties := (folder / source.name).with_suffix(".AHF_halos")).exists():
+                    paths[-1].with_suffix(".AHF_halos").hardlink_to(properties)
         cases = {"as AHF links": (len(sources), "--min-shared", 11, "--max-gap", 0)}
         cases |= {f"{count} outputs": (count,) for count in (len(sources), len(paths))}
         for title, (count, *options) in cases.items():
@@ -76,10 +89,8 @@ def compare(source_folder: Path, tiles: int = 64, repeats: int = 1) -> None:
             )
             links = Forest.read(folder / title).rules["is_main"].sum()
             print(f"  {title}, {total * count // len(sources)} memberships: {cost}; {links} links")
-        cost = timed_command(
-            "virgo-inline", "export", folder / "as AHF links", "-o", folder / "export"
-        )
-        print(f"  export: {cost}")
+            if not options:
+                time_results(folder / title, folder)
         catalogues = [read(path) for path in paths[: len(sources)]]
         mine(catalogues[:2], folder / "warm")
         ours = best_seconds(lambda: mine(catalogues, folder / "python"), 1)
