@@ -5,7 +5,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .compiled import inlined, kernel
 from .groups import find, unite
-from .lanes import slots_near
+from .lanes import is_near_face, slot_count, slots_near
 from .threads import for_each, in_parts
 from .tree import LEAF, Period, Run, Tree, apart_squared, branches_of
 
@@ -41,15 +41,16 @@ def _link_within_leaves(
     is_whole: np.ndarray,
 ) -> None:
     """`mates` gets a bit for each slot of the leaf in the same group; `is_whole` if that is all."""
-    _, leaves, _, _, nodes, _, period = tree
+    _, leaves, _, bounds, nodes, _, period = tree
     friends = np.empty(LEAF, np.int64)
     for node in range(run[0], run[1]):
         if nodes[node, 2]:
             continue
         start, count = nodes[node, 0], nodes[node, 1] - nodes[node, 0]
         leaf, left = start // LEAF, 0
+        may_wrap = is_near_face(bounds[node, 0], bounds[node, 1], period, np.sqrt(limit))
         for slot in range(count):
-            friends[slot] = _friends_of(leaves, leaf, slot, leaf, period, limit)
+            friends[slot] = _friends_of(leaves, start + slot, leaf, period, limit, may_wrap)
             parent[U(start + slot)], mates[U(start + slot)] = start + slot, 1 << slot
             left |= int(np.int64(friends[slot] != 1 << slot)) << slot
         is_whole[node] = count == 1
@@ -84,7 +85,8 @@ def _link_between_leaves(
             is_one = find(parent, first) == find(parent, nodes[right, 0])
             is_whole[own] = is_one and is_whole[own + 1] and is_whole[right]
             continue
-        following, leaf = max(own + 1, others[0]), first // LEAF
+        following = max(own + 1, others[0])
+        may_wrap = is_near_face(bounds[own, 0], bounds[own, 1], period, np.sqrt(limit))
         while following < others[1]:
             node = U(following)
             start = nodes[node, 0]
@@ -94,18 +96,28 @@ def _link_between_leaves(
             are_whole = is_whole[own] and is_whole[node]
             if are_whole and find(parent, first) == find(parent, start):
                 continue  # which keeps dense clumps linear
-            near = slots_near(leaves, leaf, bounds[node, 0], bounds[node, 1], period, limit)
-            if near and nodes[node, 2]:
+            if nodes[node, 2]:
                 following = int(np.int64(node)) + 1
                 continue
+            near = slots_near(
+                leaves, first // LEAF, bounds[node, 0], bounds[node, 1], period, limit, may_wrap
+            )
+            # Either leaf's near slots will do, so try the fewer against the opposite leaf.
+            tried, opposite, is_one = first, start, is_whole[node]
+            if slot_count(near) > 1:
+                fewer = slots_near(
+                    leaves, start // LEAF, bounds[own, 0], bounds[own, 1], period, limit, may_wrap
+                )
+                if slot_count(fewer) < slot_count(near):
+                    near, tried, opposite, is_one = fewer, start, first, is_whole[own]
             while near:
-                slot, near = trailing_zeros(near), near & (near - 1)
-                friends = _friends_of(leaves, leaf, slot, start // LEAF, period, limit)
-                if friends and is_whole[node]:
-                    near &= ~int(np.int64(mates[first + slot]))
+                slot, near = tried + trailing_zeros(near), near & (near - 1)
+                friends = _friends_of(leaves, slot, opposite // LEAF, period, limit, may_wrap)
+                if friends and is_one:
+                    near &= ~int(np.int64(mates[slot]))
                 while friends:
-                    other = start + trailing_zeros(friends)
-                    unite(parent, first + slot, other)
+                    other = opposite + trailing_zeros(friends)
+                    unite(parent, slot, other)
                     friends &= ~int(np.int64(mates[other]))
 
 
@@ -125,8 +137,8 @@ def _name(rows: np.ndarray, parent: np.ndarray, lowest: np.ndarray, names: np.nd
 
 @inlined
 def _friends_of(
-    leaves: np.ndarray, leaf: int, slot: int, other: int, period: Period, limit: float
+    leaves: np.ndarray, slot: int, other: int, period: Period, limit: float, may_wrap: bool
 ) -> int:
-    """A bit for each slot of the `other` leaf that is near one point."""
-    point = leaves[U(leaf), :, U(slot)]
-    return slots_near(leaves, other, point, None, period, limit)
+    """A bit for each slot of the `other` leaf that is near the point in one slot."""
+    point = leaves[U(slot) // U(LEAF), :, U(slot) % U(LEAF)]
+    return slots_near(leaves, other, point, None, period, limit, may_wrap)

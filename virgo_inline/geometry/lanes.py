@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from .compiled import inlined
-from .tree import LEAF, Period
+from .tree import LEAF, MARGIN, Period
 
 LANES, INDEX = ir.VectorType(ir.DoubleType(), LEAF), ir.IntType(32)
 
@@ -26,18 +26,41 @@ def slots_near(
     high: np.ndarray | None,
     period: Period,
     limit: float,
+    may_wrap: bool,
 ) -> int:
     """A bit for each slot of a leaf whose squared distance from a box is within the limit.
 
-    `low` and `high` are the box's corners. For a point, `high` is None.
+    `low` and `high` are the box's corners. For a point, `high` is None. Where no way
+    `may_wrap` around a periodic face, as `is_near_face` tells, half of the instructions are spared.
     """
-    return _slots_near(leaves, leaf, low, high, period, limit)
+    if may_wrap:
+        return _slots_near(leaves, leaf, low, high, period, limit, True)
+    return _slots_near(leaves, leaf, low, high, period, limit, False)
+
+
+@inlined
+def is_near_face(low: Any, high: Any, period: Period, reach: float) -> bool:
+    """Whether anything beyond a periodic face can be within reach of a box, given its corners."""
+    clearance = np.inf
+    for axis in range(len(period)):
+        if period[axis] < np.inf:
+            clearance = min(clearance, min(low[axis], period[axis] - high[axis]))
+    return clearance <= MARGIN * reach
 
 
 @inlined
 def slots_within(squared: np.ndarray, limit: float) -> int:
     """A bit for each of a leaf's squared distances that is within the limit."""
     return _slots_within(squared, limit)
+
+
+@inlined
+def slot_count(bits: int) -> int:
+    """How many of the bits are set. The compiler makes one instruction of this."""
+    count = 0
+    while bits:
+        count, bits = count + 1, bits & (bits - 1)
+    return count
 
 
 def _everywhere(builder: Any, value: Any) -> Any:
@@ -63,9 +86,9 @@ def _slots_within(typing: Any, squared: Any, limit: Any) -> Any:
     return types.int64(squared, types.float64), generate
 
 
-@intrinsic
+@intrinsic(prefer_literal=True)
 def _slots_near(
-    typing: Any, leaves: Any, leaf: Any, low: Any, high: Any, period: Any, limit: Any
+    typing: Any, leaves: Any, leaf: Any, low: Any, high: Any, period: Any, limit: Any, wraps: Any
 ) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def corner(argument: int, axis: int) -> Any:
@@ -86,16 +109,20 @@ def _slots_near(
         for axis in range(len(period)):
             place = builder.mul(builder.add(first, first.type(axis)), first.type(LEAF))
             along = _load(builder, builder.gep(data, [place]))
-            side = _everywhere(builder, builder.extract_value(values[4], axis))
             below = builder.fsub(corner(2, axis), along)
             above = (
                 builder.fneg(below) if high == types.none else builder.fsub(along, corner(3, axis))
             )
             # As `interval_gap`, in an order that keeps an unused slot's NaN.
-            gap = lower(higher(below, above), builder.fadd(side, lower(below, above)))
+            gap = higher(below, above)
+            if wraps.literal_value:
+                side = _everywhere(builder, builder.extract_value(values[4], axis))
+                gap = lower(gap, builder.fadd(side, lower(below, above)))
+            elif high == types.none:
+                gap = below  # its sign goes with the square
             gap = gap if high == types.none else higher(LANES(None), gap)
             squared = builder.fmul(gap, gap)
             total = squared if total is None else builder.fadd(total, squared)
         return _bits_within(builder, total, values[5])
 
-    return types.int64(leaves, types.int64, low, high, period, types.float64), generate
+    return types.int64(leaves, types.int64, low, high, period, types.float64, wraps), generate

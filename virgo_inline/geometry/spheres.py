@@ -10,7 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .compiled import inlined
-from .lanes import slots_near, slots_within
+from .lanes import is_near_face, slots_near, slots_within
 from .threads import by_rows, in_parts
 from .tree import DEPTH, LEAF, Period, Tree, apart_squared, bounds_of, interval_gap
 from .vectors import Vector
@@ -91,6 +91,7 @@ def find_within(tree: Tree, near_count: int, centre: Vector, radius: float, sear
     """List in `search.found` the slots within a radius of a point of that leaf, and count them."""
     (near, boxes, found, _, squared, point), period, count = search, tree.period, 0
     point[0], point[1], point[2] = centre
+    limit, may_wrap = radius * radius, is_near_face(point, point, period, radius)
     for block in range((near_count + LEAF - 1) // LEAF):
         for place in range(LEAF):
             total = 0.0
@@ -100,12 +101,12 @@ def find_within(tree: Tree, near_count: int, centre: Vector, radius: float, sear
                 total += interval_gap(below, above, period[axis]) ** 2
             squared[place] = total
         used = (1 << min(near_count - block * LEAF, LEAF)) - 1
-        touched = slots_within(squared, radius * radius) & used
+        touched = slots_within(squared, limit) & used
         while touched:
             start = tree.nodes[
                 np.uint64(near[np.uint64(block * LEAF + trailing_zeros(touched))]), 0
             ]
-            inside = slots_near(tree.leaves, start // LEAF, point, None, period, radius * radius)
+            inside = slots_near(tree.leaves, start // LEAF, point, None, period, limit, may_wrap)
             touched &= touched - 1
             while inside:
                 found[np.uint64(count)] = start + trailing_zeros(inside)
