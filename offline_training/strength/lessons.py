@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from virgo_inline.inputs.gas import Detections, Gas, tie_breakers
+from virgo_inline.inputs.digests import tie_breakers
+from virgo_inline.inputs.gas import Detections, Gas
 from virgo_inline.models.strength import ABSENT, FINDER, GRADIENT, HEATING, INPUTS
 from virgo_inline.parallel.ranks import Ranks
 from virgo_inline.parallel.sums import Totals

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..geometry.threads import taken
 from ..geometry.tree import build_tree
-from ..inputs.gas import Detections, tie_breakers, with_same_fields
+from ..inputs.digests import tie_breakers
+from ..inputs.gas import Detections, with_same_fields
 from ..inputs.labels import Labels
 from ..models.classifiers import Classifier
 from ..parallel.domains import Domains

@@ -15,7 +15,7 @@ from ..geometry.hashing import hash_values
 from ..geometry.threads import for_each, part_count, taken
 from ..geometry.tree import Period, periods
 from ..geometry.vectors import dot, offset, row_of
-from ..inputs.gas import tie_breakers
+from ..inputs.digests import tie_breakers
 from ..parallel.ranks import Ranks
 from ..parallel.route import Numbering
 from .histories import renumber

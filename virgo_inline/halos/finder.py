@@ -8,7 +8,8 @@ from ..errors import VirgoError
 from ..geometry.curve import curve_tree
 from ..geometry.friends import friends_of_friends
 from ..geometry.threads import taken
-from ..inputs.gas import tie_breakers, wrapped_positions
+from ..inputs.digests import tie_breakers
+from ..inputs.gas import wrapped_positions
 from ..inputs.members import Members
 from ..inputs.particle_types import BLACK_HOLES, DARK_MATTER, GAS, STARS
 from ..parallel.components import components

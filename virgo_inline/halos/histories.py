@@ -70,9 +70,9 @@ def sort_pairs(key: np.ndarray, code: np.ndarray) -> tuple[np.ndarray, np.ndarra
         order = order[np.argsort(key[order], kind="stable")]
         return key[order], code[order]
     # One word holds both, and sorts several times as fast as any index would.
-    _pack(key, code := np.array(code, np.int32), bits)
+    _pack(key, plain(code, np.int32), bits)
     sort_in_place(key)
-    _unpack(key, code, bits)
+    _unpack(key, code := np.empty(len(key), np.int32), bits)
     return key, code
 
 
@@ -169,9 +169,9 @@ def _tally(code: np.ndarray, counts: np.ndarray) -> None:
 
 def nesting_of(histories: Histories) -> tuple[int, np.ndarray]:
     """The number of distinct particles, and the rows of those that are in several haloes."""
-    is_repeat = histories.particle[1:] == histories.particle[:-1]
-    is_nested = np.r_[is_repeat, False] | np.r_[False, is_repeat]
-    return len(histories.particle) - int(np.count_nonzero(is_repeat)), np.flatnonzero(is_nested)
+    repeated = np.flatnonzero(histories.particle[1:] == histories.particle[:-1])
+    rows = np.column_stack([repeated, repeated + 1]).ravel()
+    return len(histories.particle) - len(repeated), rows[np.diff(rows, prepend=-1) > 0]
 
 
 def overlapping_pairs(nested: Histories) -> tuple[np.ndarray, np.ndarray]:

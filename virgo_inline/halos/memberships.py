@@ -6,7 +6,7 @@ import numpy as np
 
 from ..parallel.ranks import Ranks, share
 from ..store.halo_schemas import HALO, MASS_TYPES
-from ..tables import conformed, table
+from ..tables import conformed, copied, table
 
 SUBHALO_IDS = 10**12  # where a catalogue counts groups and subhaloes apart, subhaloes start here
 CORE = 16  # a halo's most bound particles, which tell where it goes; as many as in Gadget-4
@@ -32,11 +32,7 @@ class Memberships:
     def shared_out(self, ranks: Ranks) -> "Memberships":
         """From one whose whole table is on every rank."""
         own = share(len(self.halos), ranks.rank, ranks.size)
-        return replace(self, halos=self.halos[own.start : own.stop].copy())
-
-    def checksum(self) -> np.uint64:
-        """The sum by which runs of format 1 tell inputs apart."""
-        return np.array([self.particle.sum(), self.code.view(np.uint32).sum()], np.uint64).sum()
+        return replace(self, halos=copied(self.halos[own.start : own.stop]))
 
 
 def halo_table(ids: np.ndarray, **columns: np.ndarray | int) -> np.ndarray:

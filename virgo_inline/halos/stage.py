@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import VirgoError
+from ..geometry.hashing import hash_columns, hash_values
 from ..inputs.digests import digest_fields
+from ..inputs.gas import unsigned
 from ..inputs.members import Members
 from ..inputs.particle_types import DARK_MATTER
 from ..parallel.ranks import Ranks
@@ -135,7 +137,13 @@ def digest_halos(source: Members | Memberships, ranks: Ranks) -> dict[str, int]:
 
 def format_1_fingerprint(source: Members | Memberships, ranks: Ranks) -> int:
     """What runs of format 1 have in place of the digests. Collective."""
-    return int(ranks.reduce(source.checksum())) % 2**53
+    if isinstance(source, Memberships):
+        terms = np.array([source.particle.sum(), source.code.view(np.uint32).sum()], np.uint64)
+    elif source.position is not None and source.group is None:
+        terms = hash_values(unsigned(source.id)) * hash_columns(source.position[:, 0])
+    else:
+        terms = hash_values(unsigned(source.id)) * (np.asarray(source.group).astype(np.uint64) + 1)
+    return int(ranks.reduce(terms.sum())) % 2**53
 
 
 def stored_histories(

@@ -1,12 +1,13 @@
-"""Numbers that tell one input from another, field by field, in any order and on any ranks."""
+"""Numbers that tell one input, or one particle, from another, in any order and on any ranks."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from ..geometry.hashing import hash_columns, hash_values
+from ..geometry.hashing import hash_columns, hash_values, warm_up
 from ..geometry.threads import in_small_parts
 from ..parallel.ranks import Ranks
+from .gas import unsigned
 
 BITS = 53  # that JSON's numbers hold everywhere
 
@@ -15,6 +16,7 @@ def digest_fields(
     columns: Mapping[str, np.ndarray], anchor: str, names: list[str], ranks: Ranks
 ) -> dict[str, int]:
     """A digest for each of the `names`, tied to `anchor`, whose own comes first. Collective."""
+    ranks.fill_cache(warm_up)
     names = sorted(names, key=lambda name: name != anchor)
 
     def digests(part: slice) -> np.ndarray:
@@ -37,4 +39,9 @@ def _hashed(values: np.ndarray) -> np.ndarray:
         return hash_columns(*values.reshape(len(values), -1).T)
     if values.ndim > 1:  # positions on a lattice
         return _hashed(values.astype(np.float64))
-    return hash_values(values.astype(np.uint64, copy=False) + np.uint64(1))
+    return hash_values(values, 1)
+
+
+def tie_breakers(ids: np.ndarray, position: np.ndarray) -> np.ndarray:
+    """A uint64 for each particle that is its own, also where IDs repeat."""
+    return unsigned(ids) + hash_columns(*position.T)

@@ -19,7 +19,6 @@ from ..fields import (
     WHOLE,
     WHOLE_OPTIONAL,
 )
-from ..geometry.hashing import hash_columns
 from ..geometry.threads import in_parts, taken
 from ..parallel.ranks import Ranks
 from ..settings import UnitSettings
@@ -257,11 +256,6 @@ def whole_gas(gas: Gas, ranks: Ranks) -> tuple[np.ndarray | None, Gas]:
         if FIELDS[name].values:
             require_range(name, values, gas.id)
     return rows, gas
-
-
-def tie_breakers(ids: np.ndarray, position: np.ndarray) -> np.ndarray:
-    """A uint64 for each particle that is its own, also where IDs repeat."""
-    return unsigned(ids) + hash_columns(*position.T)
 
 
 def wrapped_positions(given: np.ndarray, box: np.ndarray, ids: np.ndarray) -> np.ndarray:

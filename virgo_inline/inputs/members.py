@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import VirgoError
-from ..geometry.hashing import hash_columns, hash_values
 from ..parallel.ranks import Ranks
 from .gas import checked_column, given_anywhere, unsigned
 
@@ -68,10 +67,3 @@ class Members:
             raise VirgoError("the members need group numbers, or positions to find groups from")
         ids = unsigned(columns.pop("id"))
         return Members(ids, **columns, first_group=self.first_group, no_group=self.no_group)
-
-    def checksum(self) -> np.uint64:
-        """The sum by which runs of format 1 tell inputs apart."""
-        mixed = hash_values(unsigned(self.id))
-        if self.position is not None and self.group is None:
-            return (mixed * hash_columns(self.position[:, 0])).sum()
-        return (mixed * (np.asarray(self.group).astype(np.uint64) + np.uint64(1))).sum()

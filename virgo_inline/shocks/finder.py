@@ -11,7 +11,8 @@ import numpy as np
 from ..errors import VirgoError
 from ..geometry.spheres import points_of
 from ..geometry.vectors import dots, shortest, unit_vectors
-from ..inputs.gas import Detections, Gas, tie_breakers, unsigned, whole_gas
+from ..inputs.digests import tie_breakers
+from ..inputs.gas import Detections, Gas, unsigned, whole_gas
 from ..parallel import ghosts
 from ..parallel.domains import Domains
 from ..parallel.ranks import Ranks

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import AnyPath, VirgoError, about
 from ..parallel.ranks import Ranks, share
 from ..storage import read_json
-from ..tables import conformed, joined_rows
+from ..tables import conformed, copied, joined_rows
 from .schemas import FORMER_NAMES, LAYOUTS
 
 FORMAT, VERSION = "virgo_inline run", 2
@@ -38,7 +38,7 @@ class Output:
         """A whole table, in today's layout. It holds no file open."""
         parts = self._parts(name)
         rows = self._in_layout(name, joined_rows(parts))
-        return rows.copy() if rows is parts[0] else rows
+        return copied(rows) if rows is parts[0] else rows
 
     def length(self, name: str) -> int:
         """The rows of a table."""
@@ -51,9 +51,7 @@ class Output:
     def share(self, name: str, ranks: Ranks) -> np.ndarray:
         """Read this rank's equal share of a table."""
         parts = self._parts(name)
-        return np.array(
-            self._rows(name, parts, share(sum(map(len, parts)), ranks.rank, ranks.size))
-        )
+        return copied(self._rows(name, parts, share(sum(map(len, parts)), ranks.rank, ranks.size)))
 
     def _rows(self, name: str, parts: list[np.ndarray], wanted: range) -> np.ndarray:
         starts = np.cumsum([0, *map(len, parts)]).tolist()
