@@ -18,6 +18,7 @@ from offline_training.strength.lessons import LESSON
 from offline_training.strength.stronger import stronger
 from virgo_inline import FrontSettings, Labels, Pipeline, Settings, VirgoError, open_snapshot
 from virgo_inline.models.folder import load_model
+from virgo_inline.models.strength_pass import Encoding, Network, apply, encode, regress
 from virgo_inline.parallel.ranks import Ranks
 from virgo_inline.physics import jumps
 from virgo_inline.physics.frame import Frame
@@ -171,6 +172,33 @@ def test_a_host_that_lacks_a_field_is_told_once_and_bad_values_are_named(trained
         with pytest.raises(VirgoError, match="has entropy rate nan"):
             pipeline.classify(time, replace(gas, entropy_rate=np.nan * gas.density))
     assert caplog.text.count("the gas lacks entropy_rate") == 1
+
+
+@given(st.integers(0, 2**32), st.integers(1, 150), st.integers(1, 9), st.sampled_from([1, 30]))
+def test_the_compiled_pass_follows_its_formula_for_any_company(seed, count, width, largest_log):
+    random = np.random.default_rng(seed)
+
+    def values(*shape, low=-1.0, high=1.0):
+        return random.uniform(low, high, shape).astype(np.float32)
+
+    encoding = Encoding(values(5, 8), values(5, 1, low=0.1), values(3, 5, low=0.8), values(1, 1))
+    # Level tables, so that no entry depends on the last bit.
+    tables, mixing = values(4, 1).repeat(8, 1), values(6, 5) * np.float32(largest_log)
+    mixing[5] = 0
+    network = Network(values(width, 6), values(4, width + 1), values(2, 5), tables, mixing)
+    inputs, out = values(7, count), np.empty((6, count), np.float32)
+    apply(encoding, network, inputs, out)
+
+    def exact(arrays):
+        return [torch.tensor(each, dtype=torch.float64) for each in arrays]
+
+    features, is_learnt = encode(Encoding(*exact(encoding)), *exact([inputs]))
+    assert out[:5] == pytest.approx(regress(Network(*exact(network)), features).numpy(), 1e-4, 0)
+    assert out[5].tolist() == is_learnt.tolist()
+    apply(encoding, None, inputs, out)
+    assert out[:5] == pytest.approx(features.numpy(), 1e-5)
+    apply(encoding, None, inputs[:, -1:].copy(), alone := np.empty((6, 1), np.float32))
+    assert alone[:, 0].tolist() == out[:, -1].tolist()
 
 
 @slow

@@ -5,9 +5,10 @@ from __future__ import annotations
 import logging
 import os
 import signal  # noqa: F401  # takes over SIGINT, which only the first calls put back
+import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from struct import iter_unpack
 from types import SimpleNamespace
@@ -68,7 +69,9 @@ _pipeline: Pipeline | None = None
 def call(name: str, *arguments: Any) -> tuple[int, bytes, int]:
     """Make one of the calls below for the bridge, and return its status, message and answer."""
     try:
-        with _without_thread_pools():
+        # A step is too short to change the environment, once numba has loaded the last OpenBLAS.
+        is_step = name == "classify" and "scipy.linalg" in sys.modules
+        with nullcontext() if is_step else _without_thread_pools():
             answer = CALLS[name](*arguments)
     except BaseException as error:
         if os.getenv("VIRGO_TRACEBACK"):

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 from dataclasses import asdict, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..parallel import ghosts
 from ..parallel.ranks import Ranks
 from ..physics.frame import Frame
 from ..physics.injection import Injection
-from ..settings import GAS_SHOCKS, HOST_SHOCKS, LinkingSettings, Settings
+from ..settings import GAS_SHOCKS, HOST_SHOCKS, LinkingSettings, Settings, UnitSettings
 from ..shocks.audit import Audit, audit
 from ..shocks.sample import sample_gas
 from ..shocks.source import Origin, ShockSource, digest_gas
@@ -108,9 +108,7 @@ class FrontStage:
     def frame(self, time: float, gas: Gas) -> Frame:
         """The run's at a time, with the units that came with this rank's gas."""
         units = self._settings.units
-        return Frame.of(
-            self._settings, units.updated(vars(gas.units)) if gas.units else units, time
-        )
+        return Frame.of(self._settings, _updated(units, gas.units) if gas.units else units, time)
 
     def classify(self, time: float, gas: Gas, out: Labels) -> None:
         """Label some of this rank's gas."""
@@ -325,6 +323,11 @@ class FrontStage:
             for name, used, age in zip(PREDICTORS, *self._ranks.reduce(own, "MAX"), strict=True)
             if used
         }
+
+
+@lru_cache(1)  # checking them again would take a tenth of a short step
+def _updated(units: UnitSettings, given: UnitSettings) -> UnitSettings:
+    return units.updated(vars(given))
 
 
 def compile_kernels(ranks: Ranks) -> None:

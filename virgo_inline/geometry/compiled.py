@@ -53,7 +53,8 @@ def _source_stamp(module_name: str) -> str:
     module = sys.modules[module_name]
     digest = hashlib.sha256(Path(__file__).read_bytes() + Path(str(module.__file__)).read_bytes())
     for name, value in sorted(vars(module).items()):
-        if is_jitted(value) and value.__module__ != module_name:
+        is_compiled = is_jitted(value) or type(value).__name__ == "_Intrinsic"
+        if is_compiled and value.__module__ != module_name:
             digest.update(_source_stamp(value.__module__).encode())
         elif name.isupper() and isinstance(value, int | float | tuple | np.generic):
             digest.update(repr(value).encode())

@@ -63,9 +63,10 @@ def slot_count(bits: int) -> int:
     return count
 
 
-def _everywhere(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(LANES(None), value, INDEX(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(INDEX, LEAF)(None))
+def everywhere(builder: Any, value: Any, lanes: int = LEAF) -> Any:
+    """For an intrinsic, a vector with one value in all of its lanes."""
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(INDEX, lanes)(None))
 
 
 def _load(builder: Any, pointer: Any) -> Any:
@@ -73,7 +74,7 @@ def _load(builder: Any, pointer: Any) -> Any:
 
 
 def _bits_within(builder: Any, squared: Any, limit: Any) -> Any:
-    is_near = builder.fcmp_ordered("<=", squared, _everywhere(builder, limit))
+    is_near = builder.fcmp_ordered("<=", squared, everywhere(builder, limit))
     return builder.zext(builder.bitcast(is_near, ir.IntType(LEAF)), ir.IntType(64))
 
 
@@ -94,7 +95,7 @@ def _slots_near(
         def corner(argument: int, axis: int) -> Any:
             read = types.float64(signature.args[argument], types.intp)
             item = context.get_function(operator.getitem, read)
-            return _everywhere(
+            return everywhere(
                 builder, item(builder, (values[argument], context.get_constant(types.intp, axis)))
             )
 
@@ -116,7 +117,7 @@ def _slots_near(
             # As `interval_gap`, in an order that keeps an unused slot's NaN.
             gap = higher(below, above)
             if wraps.literal_value:
-                side = _everywhere(builder, builder.extract_value(values[4], axis))
+                side = everywhere(builder, builder.extract_value(values[4], axis))
                 gap = lower(gap, builder.fadd(side, lower(below, above)))
             elif high == types.none:
                 gap = below  # its sign goes with the square

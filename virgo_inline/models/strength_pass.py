@@ -12,10 +12,11 @@ import numpy as np
 from numba.extending import overload, register_jitable
 
 from ..geometry.compiled import kernel
+from .blocks import BLOCK, sum_products, sum_squared_differences
 
 Array = Any  # a NumPy array or a PyTorch tensor
+F = np.float32
 
-BLOCK = 64  # particles at a time; a constant, so that each loop is a few vector instructions
 LARGEST_INPUT = 1e6  # a host finder's outliers go far higher
 LARGEST_LOG = 50.0  # keeps every exponential finite
 
@@ -68,7 +69,7 @@ def regress(network: Network, features: Array) -> Array:
 @kernel
 def apply(encoding: Encoding, network: Network | None, inputs: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` with what `regress` gives, or without a network the features; then `is_learnt`."""
-    block = np.zeros((len(inputs), BLOCK), np.float32)
+    block = np.zeros((len(inputs), BLOCK), F)
     for start in range(0, inputs.shape[1], BLOCK):
         count = min(BLOCK, inputs.shape[1] - start)
         for row in range(len(inputs)):
@@ -79,7 +80,7 @@ def apply(encoding: Encoding, network: Network | None, inputs: np.ndarray, out: 
             values = regress(network, values)
         for row in range(len(out)):
             for lane in range(count):
-                value = values[row, lane] if row < len(values) else np.float32(is_learnt[lane])
+                value = values[row, lane] if row < len(values) else F(is_learnt[lane])
                 out[row, np.uint64(start + lane)] = value
 
 
@@ -95,28 +96,9 @@ def _layer(matrix: Array, values: Array, low: float, high: float) -> Array:
 
 @_with_loops(_layer)
 def _layer_loops(matrix: Array, values: Array, low: float, high: float) -> Array:
-    sums, count = np.empty((len(matrix), BLOCK), np.float32), len(values)
+    sums = np.empty((len(matrix), BLOCK), F)
     for row in range(len(matrix)):
-        for lane in range(BLOCK):
-            sums[row, lane] = matrix[row, 0]
-        for at in range(0, count - 3, 4):  # four terms for each pass over the sums
-            a, b, c, d = (
-                matrix[row, at + 1],
-                matrix[row, at + 2],
-                matrix[row, at + 3],
-                matrix[row, at + 4],
-            )
-            w, x, y, z = np.uint64(at), np.uint64(at + 1), np.uint64(at + 2), np.uint64(at + 3)
-            for lane in range(BLOCK):
-                sums[row, lane] += (a * values[w, lane] + b * values[x, lane]) + (
-                    c * values[y, lane] + d * values[z, lane]
-                )
-        for at in range(count // 4 * 4, count):
-            a, w = matrix[row, at + 1], np.uint64(at)
-            for lane in range(BLOCK):
-                sums[row, lane] += a * values[w, lane]
-        for lane in range(BLOCK):
-            sums[row, lane] = min(max(sums[row, lane], np.float32(low)), np.float32(high))
+        sum_products(sums, row, matrix, values, (matrix[row, 0], F(low), F(high)))
     return sums
 
 
@@ -139,14 +121,11 @@ def _least_square(centres: Array, values: Array) -> Array:
 
 @_with_loops(_least_square)
 def _least_square_loops(centres: Array, values: Array) -> Array:
-    least, squared = np.full(BLOCK, np.inf, np.float32), np.zeros(BLOCK, np.float32)
+    least, squared = np.full(BLOCK, np.inf, F), np.empty((len(centres), BLOCK), F)
     for centre in range(len(centres)):
-        for row in range(len(values)):
-            place = centres[centre, row]
-            for lane in range(BLOCK):
-                squared[lane] += (values[row, lane] - place) * (values[row, lane] - place)
+        sum_squared_differences(squared, centre, centres, values, (F(0), F(0), F(np.inf)))
         for lane in range(BLOCK):
-            least[lane], squared[lane] = min(least[lane], squared[lane]), 0
+            least[lane] = min(least[lane], squared[centre, lane])
     return least
 
 
@@ -156,7 +135,7 @@ def _look_up(tables: Array, entries: Array) -> Array:
 
 @_with_loops(_look_up)
 def _look_up_loops(tables: Array, entries: Array) -> Array:
-    found = np.empty((len(tables), BLOCK), np.float32)
+    found = np.empty((len(tables), BLOCK), F)
     for row in range(len(tables)):
         process = np.uint64(row % len(entries))
         for lane in range(BLOCK):
@@ -170,4 +149,13 @@ def _exp(values: Array) -> Array:
 
 @_with_loops(_exp)
 def _exp_loops(values: Array) -> Array:
-    return np.exp(values)
+    """By a series for a 256th of the value, and squaring: the library takes one at a time."""
+    for row in range(len(values)):
+        for lane in range(BLOCK):
+            small, power = values[row, lane] / 256.0, 1.0
+            for order in range(7, 0, -1):  # exact to single precision, up to LARGEST_LOG
+                power = 1 + power * small * (1 / order)
+            for _ in range(8):
+                power *= power
+            values[row, lane] = power
+    return values
