@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from ..halos.histories import Histories, arrange, nesting_of, shared_pairs
+from ..geometry.compiled import kernel, plain
+from ..halos.histories import Histories, nesting_of, shared_pairs
+from ..halos.stage import MEMBERS, stored_histories
 from ..parallel.ranks import Ranks
 from ..store.folder import Output
 from ..tables import table
@@ -82,5 +84,19 @@ def binned_rules(lineage: Lineage) -> np.ndarray:
 
 def _in_bins(output: Output, bins: np.ndarray) -> Histories:
     """An output's memberships, with bins in place of haloes."""
-    code = np.repeat(2 * bins, 2).astype(np.int32)[output.table("member_codes")]
-    return arrange(output.table("members"), code, Ranks())
+    particle, code = stored_histories(output, MEMBERS, output.record(), Ranks())
+    ids, codes = np.empty_like(particle), np.repeat(2 * bins, 2).astype(np.int32)[code]
+    kept = _each_bin_once(plain(particle, np.uint64), ids, codes)
+    return Histories(ids[:kept], codes[:kept])
+
+
+@kernel
+def _each_bin_once(particle: np.ndarray, ids: np.ndarray, codes: np.ndarray) -> int:
+    """Move the rows that stay to the front of `ids` and `codes`, and count them."""
+    kept = met = 0
+    for row in range(len(particle)):
+        met *= row > 0 and particle[row] == particle[row - 1]  # a bit for each of the few BINS
+        bit = 1 << (codes[row] >> 1)
+        ids[kept], codes[kept] = particle[row], codes[row]
+        kept, met = kept + (not met & bit), met | bit
+    return kept
