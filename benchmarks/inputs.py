@@ -27,7 +27,7 @@ class Series:
     paths: list[Path]
 
     @staticmethod
-    def write(folder: Path, name: str, outputs, box: float) -> "Series":
+    def write(folder: Path, name: str, outputs, box: float) -> Series:
         """Each output is `Gas`, or the positions of dark matter."""
         folder.mkdir(parents=True)
         paths = []

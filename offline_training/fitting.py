@@ -1,7 +1,6 @@
 """The training loop of the paper's section 5.1, for both networks."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -14,7 +13,6 @@ from .networks import PlainNetwork, Svdkl
 from .progress import progress
 from .settings import TrainSettings
 
-Network = TypeVar("Network", Svdkl, PlainNetwork)
 # The prior's term costs as much as the rest of a step, so it is added once in so many steps.
 PRIOR_STEPS = 8
 
@@ -27,7 +25,9 @@ def check_device(device: str) -> None:
         raise VirgoError(f"device {device!r} cannot be used: {last_line(error)[:200]}") from error
 
 
-def fit(kind: type[Network], name: str, examples: Examples, settings: TrainSettings) -> Network:
+def fit[Network: (Svdkl, PlainNetwork)](
+    kind: type[Network], name: str, examples: Examples, settings: TrainSettings
+) -> Network:
     """Train a network, and return it on the CPU, in evaluation mode."""
     torch.manual_seed(settings.seed)
     features = torch.tensor(examples.features.T, dtype=torch.float32).contiguous()

@@ -70,7 +70,7 @@ class TrainSettings(Checked):
     strength: StrengthSettings = StrengthSettings()
 
     @staticmethod
-    def read(path: AnyPath | None) -> "TrainSettings":
+    def read(path: AnyPath | None) -> TrainSettings:
         """The [train] table of a TOML file; None for defaults."""
         if path is None:
             return TrainSettings()

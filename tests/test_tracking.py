@@ -26,7 +26,7 @@ def test_a_front_that_is_missed_once_returns_and_one_that_dies_does_not(tmp_path
     def at(time, present):
         return scene(random, *[cap(random, 30, 8 + 2 * time)][:present])
 
-    ids, events = follow(tmp_path, map(at, range(8), [0, 1, 1, 0, 1, 0, 0, 1]))
+    ids, events = follow(tmp_path, map(at, range(8), [0, 1, 1, 0, 1, 0, 0, 1], strict=True))
     assert ids == [{}, {0: 0}, {0: 0}, {}, {0: 0}, {}, {}, {0: 1}]
     assert [event[:3] for event in events] == [
         (1, "birth", 0),

@@ -1,7 +1,5 @@
 """The Python side of the C hooks: the host's memory as arrays, and errors as statuses."""
 
-from __future__ import annotations
-
 import logging
 import os
 import signal  # noqa: F401  # takes over SIGINT, which only the first calls put back

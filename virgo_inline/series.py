@@ -12,7 +12,7 @@ from .inputs.labels import Labels
 from .parallel.ranks import Ranks
 from .pipeline import Pipeline
 from .progress import doing
-from .readers.order import AnySource, Numbered, continuing, in_order
+from .readers.order import Numbered, Source, continuing, in_order
 from .readers.snapshot import Snapshot, open_snapshot
 from .settings import HOST_SHOCKS, Settings, UnitSettings
 from .shocks.source import digest_gas, format_1_fingerprint
@@ -115,7 +115,7 @@ def mine_halos(
                 del members
 
 
-def _series(
+def _series[AnySource: Source](
     paths: Sequence[AnyPath], open_source: Callable[[str], AnySource], settings: Settings
 ) -> list[Numbered[AnySource]]:
     """The sources in order, with the settings' times where they have none."""
@@ -151,7 +151,7 @@ def _differing(first: UnitSettings, second: UnitSettings) -> list[str]:
     return [name for name, value in first.known.items() if second.known.get(name, value) != value]
 
 
-def _plan(
+def _plan[AnySource: Source](
     series: list[Numbered[AnySource]], run: AnyPath, kind: str, in_sequence: bool, ranks: Ranks
 ) -> Iterator[tuple[Numbered[AnySource], dict[str, Any] | None]]:
     """Each output, with its record if it is done already."""

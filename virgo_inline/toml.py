@@ -6,12 +6,10 @@ import os
 import tomllib
 from collections.abc import Iterable
 from dataclasses import field, fields, is_dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from .errors import AnyPath, VirgoError, about
 from .storage import read_text
-
-Section = TypeVar("Section")
 
 KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
@@ -86,7 +84,9 @@ def _in_lower_case(table: dict[str, Any]) -> dict[str, Any]:
     return lowered
 
 
-def fill(kind: type[Section], table: Any, name: str = "", others: Iterable[str] = ()) -> Section:
+def fill[Section](
+    kind: type[Section], table: Any, name: str = "", others: Iterable[str] = ()
+) -> Section:
     """Build the dataclass `kind` from the table called `name`, passing over the keys `others`."""
     if not isinstance(table, dict):
         raise VirgoError(f"{name} must be a table, written [{name}]")

@@ -30,7 +30,7 @@ class Pace(NamedTuple):
     travel: float = math.nan
     change: float = math.nan
 
-    def after(self, state: FrontState, frame: Frame, ranks: Ranks) -> "Pace":
+    def after(self, state: FrontState, frame: Frame, ranks: Ranks) -> Pace:
         """That of the next refresh. Collective."""
         patches = state.patches[(state.patches["shock_id"] < 0) | state.are_live(state.patches)]
         tracks = tracks_of(state.tracks, patches["shock_id"])

@@ -65,14 +65,14 @@ class Predictor:
     is_calm: bool = False  # the last refresh found no shock on any rank
 
     @staticmethod
-    def of_model(model: Model | None, box: np.ndarray) -> "Predictor":
+    def of_model(model: Model | None, box: np.ndarray) -> Predictor:
         """The model alone, as before the first refresh and in a frozen run."""
         return Predictor(box, model, np.r_[np.arange(model.fronts if model else 0), NO_FRONT])
 
     @staticmethod
     def of_fronts(
         state: FrontState, corners: np.ndarray, box: np.ndarray, ranks: Ranks
-    ) -> "Predictor":
+    ) -> Predictor:
         """The fronts near the `corners_of` all of this rank's gas. Collective."""
         missed = state.missed_tracks["shock_id"]
         patches, covered = state.patches[~np.isin(state.patches["shock_id"], missed)], None

@@ -52,7 +52,7 @@ class Voters(NamedTuple):
         box: np.ndarray,
         slack: np.ndarray | float = 0.0,
         widening: np.ndarray | float = 0.0,
-    ) -> "Voters":
+    ) -> Voters:
         """Each patch votes for its `group`."""
         mach = patches["mach"]
         return Voters(

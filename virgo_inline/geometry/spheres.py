@@ -67,7 +67,7 @@ class Search(NamedTuple):
     point: np.ndarray
 
     @staticmethod
-    def of(tree: Tree) -> "Search":
+    def of(tree: Tree) -> Search:
         leaves = len(tree.leaves)
         near, boxes = np.empty(leaves, np.int64), np.empty((leaves // LEAF + 1, 2, 3, LEAF))
         found, stack = np.empty(len(tree.rows), np.int32), np.empty(DEPTH, np.int64)

@@ -11,12 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import local
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 PARTS_PER_THREAD = 8  # so that threads finish together, though parts differ in cost
 FEWEST_ROWS = 2**12  # of a part: fewer take less time than handing them over
@@ -66,7 +63,7 @@ def part_count(rows: int, per_thread: int = PARTS_PER_THREAD) -> int:
     return max(min(per_thread * _team.size, rows // FEWEST_ROWS), 1) if _team.pool else 1
 
 
-def for_each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def for_each[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """The results of some work for each item, in order."""
     if len(items) < 2 or not _team.pool:
         return [work(item) for item in items]
@@ -79,7 +76,9 @@ def for_each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Resu
     return list(_team.pool.map(as_here, items))
 
 
-def in_parts(work: Callable[[slice], Result], count: int, rows_each: int = 1) -> list[Result]:
+def in_parts[Result](
+    work: Callable[[slice], Result], count: int, rows_each: int = 1
+) -> list[Result]:
     """The results of a kernel's work on parts of `count` items, which may stand for more rows."""
     return for_each(work, _slices(count, part_count(count * rows_each)))
 
@@ -89,7 +88,7 @@ def over_rows(work: Callable[..., None], count: int, *arguments: Any, rows_each:
     in_parts(lambda part: work(part.start, part.stop, *arguments), count, rows_each)
 
 
-def in_small_parts(work: Callable[[slice], Result], count: int) -> list[Result]:
+def in_small_parts[Result](work: Callable[[slice], Result], count: int) -> list[Result]:
     """The results of NumPy's work on parts of `count` rows."""
     return for_each(work, _slices(count, max(-(-count // CACHED_ROWS), 1)))
 

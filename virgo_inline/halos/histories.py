@@ -26,7 +26,7 @@ class Histories(NamedTuple):
     particle: np.ndarray
     code: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Histories":
+    def take(self, rows: np.ndarray) -> Histories:
         return Histories(self.particle.take(rows), self.code.take(rows))
 
 

@@ -29,7 +29,7 @@ class Memberships:
     code: np.ndarray
     cores: tuple[np.ndarray, np.ndarray] | None = None
 
-    def shared_out(self, ranks: Ranks) -> "Memberships":
+    def shared_out(self, ranks: Ranks) -> Memberships:
         """From one whose whole table is on every rank."""
         own = share(len(self.halos), ranks.rank, ranks.size)
         return replace(self, halos=copied(self.halos[own.start : own.stop]))

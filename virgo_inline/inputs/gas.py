@@ -122,17 +122,17 @@ class Gas:
         return self.apply(lambda values: values[rows])
 
     @staticmethod
-    def empty(names: Iterable[str]) -> "Gas":
+    def empty(names: Iterable[str]) -> Gas:
         """No particles, with some fields."""
         return Gas.of({name: zeros_of(name, 0) for name in names})
 
     @staticmethod
-    def of(columns: Mapping[str, Any]) -> "Gas":
+    def of(columns: Mapping[str, Any]) -> Gas:
         """From its fields by name."""
         return Gas(**columns)
 
     @staticmethod
-    def join(parts: Sequence["Gas"]) -> "Gas":
+    def join(parts: Sequence[Gas]) -> Gas:
         """The particles of all parts, in order."""
         if not parts:
             return Gas.empty(NEEDED)

@@ -23,7 +23,7 @@ class FrontIds:
     confidence: np.ndarray
 
     @staticmethod
-    def none(count: int) -> "FrontIds":
+    def none(count: int) -> FrontIds:
         """For particles that are on no front."""
         return FrontIds(np.full(count, NO_FRONT, np.int64), np.zeros(count, np.float32))
 
@@ -38,13 +38,13 @@ class Shocks(FrontIds):
     upstream_density: np.ndarray
 
     @staticmethod
-    def none(count: int) -> "Shocks":
+    def none(count: int) -> Shocks:
         """For particles that are in no shock."""
         floats = [np.zeros(each, np.float32) for each in (count, count, (count, 3), count, count)]
         return Shocks(np.full(count, NO_FRONT, np.int64), *floats)
 
     @staticmethod
-    def own(shock_id: np.ndarray, confidence: np.ndarray, gas: Gas) -> "Shocks":
+    def own(shock_id: np.ndarray, confidence: np.ndarray, gas: Gas) -> Shocks:
         """With the shocks that a finder gave the particles themselves."""
         unknown = np.full(len(gas), np.nan, np.float32)
         given = [
@@ -52,14 +52,14 @@ class Shocks(FrontIds):
         ]
         return Shocks(shock_id, confidence, gas.mach, gas.normal, *given)
 
-    def named(self, ids: FrontIds, gas: Gas) -> "Shocks":
+    def named(self, ids: FrontIds, gas: Gas) -> Shocks:
         """With a model's fronts. Where that alone knows of a shock, it is the particle's own."""
         result = replace(self.apply(np.copy), shock_id=ids.shock_id, confidence=ids.confidence)
         rows = np.flatnonzero((ids.shock_id >= 0) & (self.mach == 0))
         result.put(rows, Shocks.own(ids.shock_id[rows], ids.confidence[rows], gas.take(rows)))
         return result
 
-    def put(self, rows: np.ndarray | slice, shocks: "Shocks") -> None:
+    def put(self, rows: np.ndarray | slice, shocks: Shocks) -> None:
         """Replace some rows, in place."""
         for name, values in vars(shocks).items():
             vars(self)[name][rows] = values
@@ -118,13 +118,13 @@ class Labels(Shocks):
     mach_uncertainty: np.ndarray = ABSENT
 
     @staticmethod
-    def empty(count: int) -> "Labels":
+    def empty(count: int) -> Labels:
         """Room for the labels of some particles."""
         floats = {each.name: np.zeros(count, np.float32) for each in fields(Labels)}
         return Labels(**floats | vars(Shocks.none(count)))
 
     @staticmethod
-    def wanted(**arrays: np.ndarray) -> "Labels":
+    def wanted(**arrays: np.ndarray) -> Labels:
         """Some arrays to write labels to, by name; the others are None."""
         return Labels(**NONE_WANTED | arrays)
 

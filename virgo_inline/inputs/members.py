@@ -54,7 +54,7 @@ class Members:
     velocity: np.ndarray | None = None
     binding: np.ndarray | None = None
 
-    def checked(self, ranks: Ranks) -> "Members":
+    def checked(self, ranks: Ranks) -> Members:
         """The same, as arrays of the right shapes. An empty rank may leave any out. Collective."""
         count, names = np.size(self.id), MEMBER_FIELDS
         columns = {}

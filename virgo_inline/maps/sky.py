@@ -18,7 +18,7 @@ class Sky(NamedTuple):
     distance: float
 
     @staticmethod
-    def at(redshift: float, units: UnitSettings) -> "Sky":
+    def at(redshift: float, units: UnitSettings) -> Sky:
         """In the run's cosmology, or in that of Planck 2018 if it has none."""
         from astropy.cosmology import LambdaCDM, Planck18
 

@@ -43,7 +43,7 @@ class View:
     @staticmethod
     def along(
         axis: str, centre: np.ndarray, sides: np.ndarray, box: np.ndarray, pixels: int
-    ) -> "View":
+    ) -> View:
         """Of a cuboid with `sides` along x, y and z. It holds a periodic box once at most."""
         right, up = np.eye(3)[list(AXES[axis])]
         basis = np.array([right, up, np.cross(right, up)])
@@ -53,12 +53,12 @@ class View:
     @staticmethod
     def of(
         basis: np.ndarray, centre: np.ndarray, size: np.ndarray, box: np.ndarray, pixels: int
-    ) -> "View":
+    ) -> View:
         """With `pixels` along the longer side, which are as nearly square as fits."""
         across, up = np.maximum(np.rint(pixels * size[:2] / size[:2].max()), 1)
         return View(basis, centre, size, box, (int(up), int(across)))
 
-    def widened(self, rim: np.ndarray) -> "View":
+    def widened(self, rim: np.ndarray) -> View:
         """With so many more pixels at each side, and at the top and the bottom."""
         shape = self.shape[0] + 2 * int(rim[1]), self.shape[1] + 2 * int(rim[0])
         return replace(self, size=self.size + np.r_[2 * rim * self.pixel, 0], shape=shape)

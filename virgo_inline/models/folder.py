@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,6 @@ MOST_HSML_CHANGE = (
     30.0  # as a factor: kpc and Mpc differ by 1,000, and no one run's shocks by so much
 )
 
-Loaded = TypeVar("Loaded")
 
 log = logging.getLogger("virgo_inline")
 
@@ -75,7 +74,7 @@ class ModelFolder:
     manifest: dict[str, Any]
 
     @staticmethod
-    def open(path: AnyPath) -> "ModelFolder":
+    def open(path: AnyPath) -> ModelFolder:
         """Read the manifest."""
         try:
             with about(path):
@@ -118,7 +117,7 @@ def load_model(path: AnyPath, settings: FrontSettings, ranks: Ranks) -> Model:
     return Model(classifier, manifest["fronts"], box, time, fingerprint, *lengths, strength)
 
 
-def _first_usable(
+def _first_usable[Loaded](
     load: Callable[[ModelFolder, str, Ranks], Loaded],
     folder: ModelFolder,
     settings: FrontSettings,

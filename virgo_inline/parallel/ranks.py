@@ -10,7 +10,7 @@ import math
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
     from .wire import Wire
 
-Value = TypeVar("Value")
 
 MOST_ROWS = 2**31 - 1  # MPI's counts are 32-bit
 # If any rank sends to more than both of these, all use MPI's own all-to-all.
@@ -83,7 +82,7 @@ class Ranks:
         if self._wire:
             self._wire.roll_call()
 
-    def from_first(self, work: Callable[[], Value]) -> Value:
+    def from_first[Value](self, work: Callable[[], Value]) -> Value:
         """Do the work on rank 0 alone, and give its result to all."""
         result: Any = work() if self.rank == 0 else None
         if not self._wire:
@@ -111,7 +110,7 @@ class Ranks:
             self.barrier()
             self._warm.add(warm_up)
 
-    def first_then_rest(self, work: Callable[[], Value]) -> Value:
+    def first_then_rest[Value](self, work: Callable[[], Value]) -> Value:
         """Let rank 0 fill numba's cache before the others read it: writers race on shared disks."""
         if self.rank:
             self.barrier()
@@ -158,7 +157,7 @@ class Ranks:
             self._wire.comm.Allgather(MPI.IN_PLACE, result.reshape(-1).view(np.uint8))
         return result
 
-    def on_this_node(self, value: Value) -> list[Value]:
+    def on_this_node[Value](self, value: Value) -> list[Value]:
         """The small values of the ranks that share this one's memory."""
         if not self._wire:
             return [value]

@@ -28,7 +28,7 @@ class Route:
         rows: np.ndarray | None = None,
         *,
         to_all: bool = False,
-        answering: "Route | None" = None,
+        answering: Route | None = None,
     ) -> None:
         self._ranks, self._rows = ranks, rows
         self._outgoing = np.array([len(destination)])
@@ -95,11 +95,11 @@ class Numbering:
         return np.arange(self.first, self.first + self.count)
 
     @staticmethod
-    def in_shares(ranks: Ranks, total: int) -> "Numbering":
+    def in_shares(ranks: Ranks, total: int) -> Numbering:
         """Of some rows that are shared out equally."""
         return Numbering(ranks, len(share(total, ranks.rank, ranks.size)))
 
-    def repeated(self, times: int) -> "Numbering":
+    def repeated(self, times: int) -> Numbering:
         """That of rows which are each repeated."""
         other = copy(self)
         other._ends, other.first = self._ends * times, self.first * times

@@ -46,7 +46,7 @@ class Frame:
     temperature_floor: float = 0.0
 
     @staticmethod
-    def of(settings: Settings, units: UnitSettings, time: float) -> "Frame":
+    def of(settings: Settings, units: UnitSettings, time: float) -> Frame:
         """That of a run at a time. What the units do not tell is NaN."""
         gamma, shocks = settings.cosmic_rays.adiabatic_index, settings.shocks
         speed = units.velocity_in_cm_per_s or math.nan

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def opened(path: str, kind: str) -> Iterator["h5py.File"]:
+def opened(path: str, kind: str) -> Iterator[h5py.File]:
     """A file of some `kind` of catalogue, whose faults become messages."""
     from .hdf5 import open_hdf5  # h5py takes long to load
 

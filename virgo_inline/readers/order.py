@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from itertools import count, pairwise
 from pathlib import Path
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -27,10 +27,7 @@ class Source(Protocol):
     def box(self) -> np.ndarray: ...
 
 
-AnySource = TypeVar("AnySource", bound=Source)
-
-
-class Numbered(NamedTuple, Generic[AnySource]):
+class Numbered[AnySource: Source](NamedTuple):
     """A source in its series. Where it has no time, that is its number."""
 
     number: int
@@ -39,7 +36,9 @@ class Numbered(NamedTuple, Generic[AnySource]):
     has_time: bool = True
 
 
-def open_each(paths: Sequence[AnyPath], open_source: Callable[[str], AnySource]) -> list[AnySource]:
+def open_each[AnySource: Source](
+    paths: Sequence[AnyPath], open_source: Callable[[str], AnySource]
+) -> list[AnySource]:
     """Open each source once, in the order given."""
     sources: list[AnySource] = []
     seen: set[Path] = set()
@@ -58,7 +57,7 @@ def open_each(paths: Sequence[AnyPath], open_source: Callable[[str], AnySource])
     return sources
 
 
-def in_order(
+def in_order[AnySource: Source](
     paths: Sequence[AnyPath], open_source: Callable[[str], AnySource]
 ) -> list[Numbered[AnySource]]:
     """The sources as a series. Where any has no number, all count from 0 in order of time."""
@@ -82,7 +81,7 @@ def in_order(
     return series
 
 
-def continuing(
+def continuing[AnySource: Source](
     series: list[Numbered[AnySource]], stored: dict[int, float]
 ) -> list[Numbered[AnySource]]:
     """Where sources have times but no numbers, count on through the outputs of `stored` times."""

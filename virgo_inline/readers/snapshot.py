@@ -1,7 +1,5 @@
 """A snapshot in any format, of which each rank reads only its share."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Iterator

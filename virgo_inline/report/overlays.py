@@ -41,7 +41,7 @@ class Picture:
         axes.set(facecolor=NIGHT, aspect="equal", autoscale_on=False)
 
     @staticmethod
-    def along(axes: Axes, view: View, length: Length, is_relative: bool = False) -> "Picture":
+    def along(axes: Axes, view: View, length: Length, is_relative: bool = False) -> Picture:
         """Of a view along an axis, with the box's coordinates or with those from its centre."""
         names = ["Δ" * is_relative + "xyz"[each] for each in view.basis[:2].argmax(1)]
         axes.set(xlabel=f"{names[0]} ({length.name})", ylabel=f"{names[1]} ({length.name})")

@@ -19,7 +19,7 @@ class Length(NamedTuple):
     factor: float
 
     @staticmethod
-    def of(kiloparsecs: float, size: float) -> "Length":
+    def of(kiloparsecs: float, size: float) -> Length:
         """For something of a size in the input's unit, which is so many kpc or NaN."""
         if math.isnan(kiloparsecs):
             return Length("input units", 1.0)

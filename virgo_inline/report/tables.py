@@ -51,7 +51,7 @@ class Table(NamedTuple):
     @staticmethod
     def of(
         columns: dict[str, list[str]], colours: list[str] | None = None, total: int = 0
-    ) -> "Table":
+    ) -> Table:
         cells = list(zip(*columns.values(), strict=True))
         rows = list(zip(colours or [""] * len(cells), cells, strict=True))
         return Table(list(columns), rows, max(total, len(rows)))

@@ -45,12 +45,12 @@ class Forest:
     outputs: np.ndarray
 
     @staticmethod
-    def read(run: AnyPath) -> "Forest":
+    def read(run: AnyPath) -> Forest:
         """Read the outputs that are finished."""
         return Forest.of(required_outputs(run, HALOS))
 
     @staticmethod
-    def of(stored: list[Output], units: UnitSettings | None = None) -> "Forest":
+    def of(stored: list[Output], units: UnitSettings | None = None) -> Forest:
         """The trees of a run's first outputs, in their own units unless others are given."""
         lineage = Lineage(stored, units)
         halos = np.empty(lineage.first[-1], table(**lineage.halos(0)).dtype)
@@ -61,7 +61,7 @@ class Forest:
         return Forest(halos, np.concatenate(rules), lineage.outputs)
 
     @staticmethod
-    def around(lineage: Lineage, rows: Sequence[int] | np.ndarray) -> "Forest":
+    def around(lineage: Lineage, rows: Sequence[int] | np.ndarray) -> Forest:
         """Just the trees that some of a lineage's haloes are in. Hosts outside them are none."""
         trees, kept, halos, rules = lineage.nodes["tree"], [], [], []
         wanted = trees[np.array(rows, np.int64)]
@@ -88,13 +88,13 @@ class Forest:
         return forest
 
     @staticmethod
-    def of_largest(lineage: Lineage, count: int) -> "Forest":
+    def of_largest(lineage: Lineage, count: int) -> Forest:
         """Just the trees of the largest haloes without a host, in the last output that has any."""
         first = lineage.first[lineage.first < lineage.first[-1]].max(initial=0)
         return Forest.around(lineage, first + largest(lineage.nodes[first:], count))
 
     @staticmethod
-    def outline(stored: list[Output], scale: float = 1) -> "Forest":
+    def outline(stored: list[Output], scale: float = 1) -> Forest:
         """All haloes, in a temporary file and without their properties; of the rules, the mergers.
 
         Positions are multiplied by `scale`.

@@ -22,7 +22,7 @@ class Sketch(NamedTuple):
     span: float
 
     @staticmethod
-    def of(patches: np.ndarray) -> "Sketch":
+    def of(patches: np.ndarray) -> Sketch:
         area = patches["area"].cumsum()
         rows = np.searchsorted(area, (np.arange(SAMPLE) + 0.5) / SAMPLE * area[-1])
         return Sketch(patches["position"][rows], patches["normal"][rows], np.sqrt(area[-1]))

@@ -43,7 +43,7 @@ MEASURES = np.dtype(
 )
 
 
-def relic_table(run: "Run", fronts: np.ndarray) -> np.ndarray:
+def relic_table(run: Run, fronts: np.ndarray) -> np.ndarray:
     """A row for each relic among some rows of a catalogue that has radio powers."""
     settings = run.models.radio
     fronts = fronts[(fronts["kind"] != "accretion") & (fronts[POWER] > settings.faintest_relic)]
@@ -65,7 +65,7 @@ def relic_table(run: "Run", fronts: np.ndarray) -> np.ndarray:
     )
 
 
-def _measure(run: "Run", number: int, fronts: np.ndarray) -> np.ndarray:
+def _measure(run: Run, number: int, fronts: np.ndarray) -> np.ndarray:
     """The MEASURES of one output's relics."""
     surface, halos, length = run.surface(number), run.halos_at(number), run.kiloparsecs(number)
     box, ids = run.box() * length, surface["shock_id"].copy()
@@ -144,7 +144,7 @@ def _pair(relics: np.ndarray, fronts: np.ndarray, directions: np.ndarray, box: n
             relics["separation_kpc"][pair] = np.linalg.norm(gap)
 
 
-def _since_joining(run: "Run", fronts: np.ndarray) -> dict[str, np.ndarray]:
+def _since_joining(run: Run, fronts: np.ndarray) -> dict[str, np.ndarray]:
     """The time since the trees made one halo of the two, which is well before their cores met."""
     if not {"merger_output", "age_gyr"} <= set(fronts.dtype.names or ()):
         return {}

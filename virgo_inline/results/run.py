@@ -38,7 +38,7 @@ from .surroundings import Surroundings
 from .totals import output_totals
 
 
-def open_run(path: AnyPath, settings: Settings | AnyPath | None = None) -> "Run":
+def open_run(path: AnyPath, settings: Settings | AnyPath | None = None) -> Run:
     """Open the outputs that are finished. What `settings` give replaces what the run has stored.
 
     Parameters
@@ -249,7 +249,7 @@ class Run:
             raise VirgoError(f"{self.path}: output {number} has not kept what radio emission needs")
         return at_frequency(rows[POWER], rows["spectral_index"], frequency)
 
-    def with_radio(self, **changes: Any) -> "Run":
+    def with_radio(self, **changes: Any) -> Run:
         """The same run under other radio settings."""
         models = self.models._replace(radio=replace(self.models.radio, **changes))
         return replace(self, models=models, left_out={}, _latest={})

@@ -42,7 +42,7 @@ class Regrouped:
         self._runs: list[tuple[int, int]] = []  # each table's first byte, and its rows
         self._layout = np.dtype(np.int64)
 
-    def __enter__(self) -> "Regrouped":
+    def __enter__(self) -> Regrouped:
         return self
 
     def __exit__(self, *error: object) -> None:

@@ -14,7 +14,7 @@ class TooManyError(VirgoError):
     """The answer would pass the limit."""
 
     @staticmethod
-    def of(what: str, limit: int) -> "TooManyError":
+    def of(what: str, limit: int) -> TooManyError:
         return TooManyError(
             f"there are over {limit} {what}, and each further item can double them; raise the "
             "least support or confidence, lower the greatest length, or raise the limit"

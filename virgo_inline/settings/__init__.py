@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import AnyPath, about
 from ..fields import FIELDS
-from ..toml import Checked, Section, fill, read_table, setting
+from ..toml import Checked, fill, read_table, setting
 from .halos import HaloSettings
 from .radio import RadioSettings
 
@@ -144,7 +144,7 @@ class UnitSettings(Checked):
         numbers = {name: float(f"{value:.5g}") for name, value in vars(self).items() if value}
         return numbers | ({} if self.comoving is None else {"comoving": self.comoving})
 
-    def updated(self, facts: dict[str, Any]) -> "UnitSettings":
+    def updated(self, facts: dict[str, Any]) -> UnitSettings:
         """These, but for what `facts`, a file's or a host's, knows."""
         known = {name: facts[name] for name in vars(self) if 0 < (facts.get(name) or 0) < math.inf}
         if facts.get("comoving") is not None:
@@ -152,7 +152,7 @@ class UnitSettings(Checked):
         return replace(self, **known)
 
 
-def _with_field_names(kind: type[Section]) -> type[Section]:
+def _with_field_names[Section](kind: type[Section]) -> type[Section]:
     """Add a setting for each field of the gas: what the files call it."""
     for name, field in FIELDS.items():
         if field.by_host or field.by_gas:
@@ -251,16 +251,16 @@ class Settings:
     parallel: ParallelSettings = ParallelSettings()
 
     @staticmethod
-    def of(given: "Settings | AnyPath | None") -> "Settings":
+    def of(given: Settings | AnyPath | None) -> Settings:
         """The given settings, or those of the given file."""
         return given if isinstance(given, Settings) else Settings.read(given)
 
-    def with_units(self, units: UnitSettings | None) -> "Settings":
+    def with_units(self, units: UnitSettings | None) -> Settings:
         """These, with what a host or a file knows of the units in place of their own."""
         return replace(self, units=self.units.updated(vars(units))) if units else self
 
     @staticmethod
-    def read(path: AnyPath | None) -> "Settings":
+    def read(path: AnyPath | None) -> Settings:
         """The settings of a TOML file, whose [train] table is the trainer's; None for defaults."""
         if path is None:
             return Settings()

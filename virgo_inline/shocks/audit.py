@@ -39,7 +39,7 @@ class Score(NamedTuple):
     false: float
 
     @staticmethod
-    def of(given: np.ndarray, measured: np.ndarray, heating: np.ndarray, ranks: Ranks) -> "Score":
+    def of(given: np.ndarray, measured: np.ndarray, heating: np.ndarray, ranks: Ranks) -> Score:
         """Over all ranks. Collective."""
         is_scored, is_strong = measured >= WEAKEST_SCORED, given > STRONG
         is_covered = is_scored & (given >= 1)

@@ -3,8 +3,6 @@
 A dump has a folder for each job, and in that one for each call, in which each rank has a file.
 """
 
-from __future__ import annotations
-
 import json
 import logging
 import shutil

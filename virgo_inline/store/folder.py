@@ -94,7 +94,7 @@ def _is_run(folder: Path) -> bool:
     """Of any version, also a later one than this release reads."""
     try:
         read_json(folder / MANIFEST, FORMAT, sys.maxsize)
-    except (OSError, VirgoError):
+    except OSError, VirgoError:
         return False
     return True
 
