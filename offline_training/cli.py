@@ -1,6 +1,9 @@
 """The `virgo-train` command."""
 
 import argparse
+import atexit
+import gc
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,10 +46,16 @@ def _train(arguments: argparse.Namespace) -> None:
     comm = world()
     runtime = read_settings(arguments, shocks=["source"])
     settings = TrainSettings.read(arguments.settings)
+    settings = overridden(settings, arguments, "labeler", "seed", "device")
+    # PyTorch's optimisers import its GPU compiler, which reports leaks after our quick exit.
+    if settings.device == "cpu":
+        sys.modules["triton"] = None  # type: ignore[assignment]
+    else:
+        atexit.unregister(gc.freeze)
     facts = train(
         arguments.snapshots,
         arguments.output,
-        overridden(settings, arguments, "labeler", "seed", "device"),
+        settings,
         runtime=runtime,
         comm=comm,
         overwrite=arguments.overwrite,
