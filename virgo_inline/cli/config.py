@@ -28,7 +28,8 @@ def libpython() -> Path:
             return path
     raise VirgoError(
         f"{sys.executable}: this Python has no shared {name}; install that (Debian: "
-        f"apt install {name}), or use a Python built with --enable-shared"
+        f"apt install {name}; conda: conda install libpython), "
+        "or use a Python built with --enable-shared"
     )
 
 
